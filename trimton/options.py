@@ -1,0 +1,17 @@
+"""How much work a run may do, and where."""
+
+import os
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Options:
+    jobs: int = field(default_factory=lambda: len(os.sched_getaffinity(0)))
+    budget: float = 600  # seconds
+    mlir: bool = True  # reduce the MLIR reproducer; it is saved unreduced otherwise
+    bisect: bool = True
+    confined: bool = False  # run the user's code in the sandbox
+    use_gpu: bool = True  # run on this machine's GPU when the simulated one finds nothing
+    hang_seconds: float = 30  # processor time in one compiler step that counts as a hang
+    host_seconds: float = 60  # time that the script may spend outside the compiler
+    memory_bytes: int = 8 << 30  # for one run of the script

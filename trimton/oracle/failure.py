@@ -1,0 +1,59 @@
+"""What a failure is, and when two are the same."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+# Stored failure groups carry this. Raise it whenever a given failure's signature would change.
+SIGNATURE_VERSION = 1
+
+
+class Kind(StrEnum):
+    FRONTEND_ERROR = "frontend_error"
+    ASSERTION = "assertion"
+    PASS_FAILURE = "pass_failure"
+    LLVM_ERROR = "llvm_error"
+    PTXAS_ERROR = "ptxas_error"
+    SEGFAULT = "segfault"
+    COMPILE_HANG = "compile_hang"
+    OUT_OF_RESOURCES = "out_of_resources"
+    HOST_ERROR = "host_error"
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    stage: str | None  # frontend, ttir, ttgir, llir, ptx, cubin, amdgcn, hsaco, load or host; None in a log
+    pass_name: str | None  # as `triton-opt` spells it
+    message: str  # as it was printed
+    essence: str  # the message without what varies between occurrences: paths, lines, addresses, names, sizes
+    function: str | None = None  # that asserted or raised
+    output: str = field(default="", compare=False, repr=False)
+
+    @property
+    def signature(self) -> str:
+        parts = (self.kind, self.stage, self.pass_name, self.function, self.essence)
+        return hashlib.sha256("\n".join(part or "" for part in parts).encode(errors="replace")).hexdigest()[:16]
+
+    def resembles(self, other: "Failure") -> bool:
+        """The looser test for another release or target, where wording drifts."""
+        if self.kind != other.kind or not self._same_place(other):
+            return False
+        if self.kind == Kind.ASSERTION and self.function and not _is_generic(self.function):
+            return _unqualified(self.function) == _unqualified(other.function or "")
+        return self.essence == other.essence
+
+    def _same_place(self, other: "Failure") -> bool:
+        if self.stage and other.stage and self.stage != other.stage:
+            return False
+        return None in (self.pass_name, other.pass_name) or self.pass_name == other.pass_name
+
+
+def _unqualified(function: str) -> str:
+    return function.rpartition("::")[2]
+
+
+def _is_generic(function: str) -> bool:
+    """LLVM's containers and casts assert on behalf of any caller, so their name identifies nothing."""
+    return bool(re.match(r"(llvm|std)::", function))

@@ -1,0 +1,44 @@
+"""result.json."""
+
+from dataclasses import asdict
+from typing import Any
+
+from trimton.oracle.failure import SIGNATURE_VERSION, Failure
+from trimton.report.result import Result
+
+SCHEMA = 1
+
+
+def to_document(result: Result) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "status": result.status,
+        "summary": result.summary,
+        "environment": {
+            "triton": result.triton,
+            "target": result.target,
+            "simulated": result.simulated,
+            "assumptions": result.assumptions,
+        },
+        "failure": _failure(result.failure) if result.failure else None,
+        "other_failures": [_failure(failure) for failure in result.other_failures],
+        "size": {"before": result.size_before, "after": result.size_after},
+        "stats": {"trials": result.trials, "seconds": round(result.seconds, 2), "finished": result.finished},
+        "confirmation": {"same": result.confirmed, "runs": result.confirmation_runs, "control": result.control},
+        "bisection": asdict(result.bisection),
+        "workarounds": [asdict(workaround) for workaround in result.workarounds],
+        "notes": result.notes,
+    }
+
+
+def _failure(failure: Failure) -> dict[str, Any]:
+    return {
+        "kind": failure.kind,
+        "stage": failure.stage,
+        "pass": failure.pass_name,
+        "function": failure.function,
+        "message": failure.message,
+        "essence": failure.essence,
+        "signature": failure.signature,
+        "signature_version": SIGNATURE_VERSION,
+    }

@@ -1,0 +1,15 @@
+"""The files that a result is delivered as."""
+
+import json
+
+from trimton.report.document import to_document
+from trimton.report.markdown import to_markdown
+from trimton.report.result import Result
+
+
+def output_files(result: Result) -> dict[str, str]:
+    return {
+        **result.artifacts,
+        "report.md": to_markdown(result),
+        "result.json": json.dumps(to_document(result), indent=2) + "\n",
+    }
