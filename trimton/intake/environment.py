@@ -1,0 +1,66 @@
+"""The release, targets, packages and switches that a case runs with."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from trimton.errors import BadInput
+from trimton.intake.case import Environment, Hints
+from trimton.intake.gpus import find_targets, named_targets
+from trimton.intake.releases import find_release, named_release
+from trimton.intake.requirements import find_requirements, named_requirements
+from trimton.intake.switches import find_switches
+from trimton.intake.text import tidy
+from trimton.targets import TARGETS, Target
+
+T = TypeVar("T")
+
+
+class UnclearEnvironment(BadInput):
+    """The text names a release or a GPU that cannot be used."""
+
+    understood = Environment()
+
+
+def read_environment(hints: Hints, report_text: str = "", imports: Iterable[str] = ()) -> Environment:
+    """Flags win over `hints.environment`, which wins over the report. `imports` are the script's outside modules."""
+    texts = [tidy(hints.environment), tidy(report_text)]
+    problems: list[str] = []
+    release = named_release(hints.triton) if hints.triton else _first(find_release, texts, problems)
+    gpus = (named_targets(hints.gpu), list[str]()) if hints.gpu else _first(_targets, texts, problems)
+    triton, about_triton = release or (None, [])
+    targets, about_targets = gpus or ((), [])
+    named = named_requirements(hints.requirements)
+    found = find_requirements(imports, "\n".join(texts), named)
+    switches = find_switches(texts[1]) | find_switches(texts[0])
+    assumptions = (
+        *about_triton,
+        *about_targets,
+        *(f"The script imports {module}, so {spec} from the text is installed." for module, spec in found.items()),
+        *(f"{name}={value} was read from the text, and is applied." for name, value in switches.items()),
+    )
+    environment = Environment(triton, targets, (*named, *found.values()), switches, assumptions)
+    if problems:
+        error = UnclearEnvironment(" ".join(problems))
+        error.understood = environment
+        raise error
+    return environment
+
+
+def _first(find: Callable[[str], T | None], texts: Sequence[str], problems: list[str]) -> T | None:
+    try:
+        return next(filter(None, map(find, texts)), None)
+    except BadInput as error:
+        problems.append(str(error))
+        return None
+
+
+def _targets(text: str) -> tuple[tuple[Target, ...], list[str]] | None:
+    mentions = find_targets(text)
+    if not mentions:
+        return None
+    first, *others = mentions
+    assumptions = [
+        f'The target {first.value} was read from "{first.words}" in the text.',
+        *(f'{other.value} ("{other.words}") is tried if {first.value} does not fail.' for other in others),
+    ]
+    return tuple(TARGETS[mention.value] for mention in mentions), assumptions

@@ -1,0 +1,105 @@
+"""From the name of a GPU, alone or within a text, to the targets to simulate."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from trimton.errors import BadInput
+from trimton.intake import cards
+from trimton.intake.mentions import Mention, Standing, is_said_to_work, lead_in, most_trusted
+from trimton.targets import TARGETS, Target
+
+# Each further target costs a run of the script.
+MAX_TARGETS = 4
+
+
+def _spaced(pattern: str) -> str:
+    return pattern.replace(" ", "[ _-]?")
+
+
+def _whole(*patterns: str) -> re.Pattern[str]:
+    # Only ASCII counts as part of a word, since Chinese and Japanese set names without spaces.
+    return re.compile(rf"(?<![a-z0-9%$#])(?:{'|'.join(patterns)})(?![a-z0-9]|\.\d)", re.IGNORECASE | re.ASCII)
+
+
+_ARCHITECTURE = (
+    r"gfx\d{2,3}[0-9a-f]|(?:sm|compute)[ _-]?\d{1,2}\.?\d[af]?|cuda:(?:[7-9]|1[0-2])\d"
+    r"|backend=.cuda., arch=\d{2,3}|(?:capability|compute[ _]cap|cc)(?:\W{1,4}(?:of|is))?\W{0,6}\d{1,2}(?:\.|, ?)?\d"
+)
+_KNOWN = [(target, _spaced(pattern)) for target, pattern in (*cards.CARDS, *cards.BARE_NAMES)]
+_NAME = _whole(_ARCHITECTURE, *(pattern for _, pattern in _KNOWN), _spaced(cards.UNSIMULATED))
+_BARE = _whole(*(pattern for _, pattern in cards.BARE_NAMES))
+_SHORT = re.compile("|".join(cards.SHORT_NAMES.values()).upper())
+_FAMILIES = [(_whole(_spaced(pattern)), targets) for pattern, targets in cards.AMBIGUOUS.items()]
+_OTHER_BACKEND = _whole(_spaced(cards.OTHER_BACKENDS))
+_LABEL = re.compile(
+    r"(?:\b(?:gpus?|hardware|cards?|accelerator|device[ _]name|marketing name|target)|显卡)"
+    r"[\w #()]{0,30}[*_`\"' ]{0,4}[:：=|]|^\W{0,4}device\W{0,3}:|^\| {1,4}\d{1,2} {1,3}(?:nvidia|tesla|quadro)?",  # noqa: RUF001
+    re.IGNORECASE,
+)
+_EXPECTS_CARD = re.compile(r"(?:\b(?:gpu|on|on an?|my|with an?|using an?)|\dx) $", re.IGNORECASE)
+# Lines that list what torch was built for, or name the processor's own graphics.
+_NOT_THE_GPU = re.compile(r"supports cuda capabilities|arch_?list|nvcc architecture|gencode|^model name:", re.I)
+_TRADEMARK = re.compile(r"\((?:r|tm)\)|[®™]", re.IGNORECASE)
+
+
+def named_targets(name: str) -> tuple[Target, ...]:
+    """What a flag or a form field means."""
+    if number := re.fullmatch(r"(?:cuda:)?((?:[3-9]|1[0-2])\.?\d)[af]?", name.strip().lower()):
+        name = f"sm_{number[1]}"
+    mentions = find_targets(f"GPU: {' '.join(name.split())}")
+    if not mentions:
+        raise BadInput(f"Unknown GPU {name[:60]!r}: give a card's name, such as H100, or one of {', '.join(TARGETS)}.")
+    return tuple(TARGETS[mention.value] for mention in mentions)
+
+
+def find_targets(text: str) -> list[Mention[str]]:
+    """The targets to try, best first. Raises where the text names a GPU but leaves no target."""
+    text = _TRADEMARK.sub("", text)
+    mentions = most_trusted(_mentions(text))
+    simulated = [mention for mention in mentions if mention.value in TARGETS]
+    if not simulated or simulated[0].standing == Standing.WORKING:
+        _refuse_other_backend(text)
+        _refuse_family(text)
+    if mentions and not simulated:
+        raise BadInput(f"{mentions[0].words} cannot be simulated: choose one of {', '.join(TARGETS)} with --gpu.")
+    return simulated[:MAX_TARGETS]
+
+
+def _mentions(text: str) -> Iterator[Mention[str]]:
+    for match in _NAME.finditer(text):
+        words, before = match[0], lead_in(text, match.start())
+        labelled = _LABEL.search(before)
+        if _NOT_THE_GPU.search(before) or not (labelled or _stands_alone(words, before)):
+            continue
+        standing = Standing.LABELLED if labelled else Standing.PROSE
+        yield Mention(_target_name(words.lower()), words, Standing.WORKING if is_said_to_work(before) else standing)
+
+
+def _stands_alone(words: str, before: str) -> bool:
+    return not _BARE.fullmatch(words) or bool(_SHORT.fullmatch(words) or _EXPECTS_CARD.search(before))
+
+
+@lru_cache(maxsize=1024)
+def _target_name(words: str) -> str:
+    """A key of TARGETS only if it can be simulated."""
+    if words.startswith("gfx"):
+        return words
+    if re.fullmatch(_ARCHITECTURE, words):
+        number = re.sub(r"\D", "", words)
+        return "sm_110" if number == "101" else f"sm_{number}"  # CUDA 13 renamed Thor
+    return next((target for target, pattern in _KNOWN if re.fullmatch(pattern, words)), words)
+
+
+def _refuse_other_backend(text: str) -> None:
+    if match := _OTHER_BACKEND.search(text):
+        raise BadInput(
+            f"{match[0]} is an unsupported backend: Trimton simulates NVIDIA and AMD GPUs, so choose one with --gpu."
+        )
+
+
+def _refuse_family(text: str) -> None:
+    for pattern, targets in _FAMILIES:
+        if match := pattern.search(text):
+            choices = " or ".join(f"{target} ({TARGETS[target].card})" for target in targets)
+            raise BadInput(f"{match[0]} is ambiguous: name the card, or choose {choices} with --gpu.")

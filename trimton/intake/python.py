@@ -1,0 +1,107 @@
+"""One Python file: its clean text, its syntax, and how it is meant to be run."""
+
+import ast
+import io
+import re
+import tokenize
+import warnings
+from collections.abc import Iterator
+from itertools import takewhile
+
+from trimton.errors import BadInput
+from trimton.intake.case import Form
+from trimton.intake.text import decode
+
+_CODING_LINE = re.compile(r"\A((?:[ \t\f]*+(?:#.*+)?\n)??[ \t\f]*+#.*?coding[:=][ \t]*+)[-\w.]+")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+def decode_python(name: str, content: bytes) -> str:
+    try:
+        # A stray byte on the first lines is reported below, with its line.
+        first_lines = io.BytesIO(content[:4096].decode(errors="replace").encode())
+        text = decode(name, content, tokenize.detect_encoding(first_lines.readline)[0], "strict")
+    except UnicodeDecodeError as error:
+        decode(name, content)
+        line = content.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{name} is not {error.encoding.upper()} text at line {line}: save it as UTF-8.") from None
+    except (SyntaxError, LookupError, UnicodeError):
+        raise BadInput(f"{name} has a coding line that Python cannot use: remove it, and save as UTF-8.") from None
+    return as_utf8(text)
+
+
+def as_utf8(source: str) -> str:
+    """Keeps a coding line, so that line numbers hold, but makes it true of the stored bytes."""
+    return _CODING_LINE.sub(r"\1utf-8", source)
+
+
+def parse(source: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(source)
+        except (RecursionError, MemoryError):
+            raise SyntaxError("too deeply nested") from None
+        except ValueError as error:
+            raise SyntaxError(str(error)) from None
+
+
+def parse_script(name: str, source: str) -> ast.Module:
+    try:
+        tree = parse(source)
+    except SyntaxError as error:
+        raise syntax_problem(name, source, error) from None
+    if not tree.body:
+        raise BadInput(f"{name} is empty: give the script that fails.")
+    return tree
+
+
+def syntax_problem(name: str, source: str, error: SyntaxError, lines_before: int = 0) -> BadInput:
+    line = (error.lineno or 1) + lines_before
+    if isinstance(error, IndentationError) and not re.search(r"(?m)^[ \t]++\S", source):
+        return BadInput(
+            f"The script in {name} has lost its indentation (line {line}): "
+            "copy it again from the Markdown source or the original file."
+        )
+    return BadInput(f"{name} has a syntax error at line {line} ({error.msg}): fix it and try again.")
+
+
+def header(source: str) -> str:
+    """The comments above the first statement."""
+    return "".join(takewhile(lambda line: line.lstrip()[:1] in ("", "#"), io.StringIO(source)))
+
+
+def form_of(tree: ast.Module) -> Form:
+    tests = {node.name for node in tree.body if isinstance(node, _DEFINITIONS) and _is_test(node)}
+    return Form.PYTEST if tests and not _runs(tree, tests) else Form.SCRIPT
+
+
+def run_at_top_level(tree: ast.Module) -> Iterator[ast.AST]:
+    for statement in tree.body:
+        if not isinstance(statement, _DEFINITIONS):
+            yield from ast.walk(statement)
+
+
+def _is_test(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+    if isinstance(node, ast.ClassDef):
+        is_suite = node.name.startswith("Test") or any(_last_name(base).endswith("TestCase") for base in node.bases)
+        return is_suite and any(isinstance(member, ast.FunctionDef) and _is_test(member) for member in node.body)
+    is_kernel = any(_last_name(decorator) == "jit" for decorator in node.decorator_list)
+    return node.name.startswith("test") and not is_kernel
+
+
+def _runs(tree: ast.Module, tests: set[str]) -> bool:
+    """Whether top-level code reaches a test itself. `pytest.main()` does not count: Trimton runs pytest its own way."""
+    definitions = {node.name: node for node in tree.body if isinstance(node, _DEFINITIONS)}
+    pending = list(run_at_top_level(tree))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Name) and node.id in tests:
+            return True
+        if isinstance(node, ast.Name) and node.id in definitions:
+            pending.extend(ast.walk(definitions.pop(node.id)))
+    return False
+
+
+def _last_name(node: ast.expr) -> str:
+    named = node.func if isinstance(node, ast.Call) else node
+    return named.attr if isinstance(named, ast.Attribute) else named.id if isinstance(named, ast.Name) else ""
