@@ -1,0 +1,70 @@
+"""The Pythons on this machine that can run a toolchain."""
+
+import importlib.machinery
+import importlib.metadata
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+OLDEST_MINOR = 10
+DESCRIBE = "import json, sys; print(json.dumps([sys.executable, sys.version_info[1], sys.abiflags, sys.path[1:]]))"
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: Path
+    minor: int
+    abi_flags: str
+    search_path: tuple[str, ...]
+
+    @property
+    def tag(self) -> str:
+        return f"cp3{self.minor}{self.abi_flags}"
+
+    def has_module(self, name: str) -> bool:
+        # An editable install may have a distribution and no folder on the path.
+        spec = importlib.machinery.PathFinder.find_spec(name, list(self.search_path))
+        return bool(spec and spec.origin) or self.version_of(name) is not None
+
+    def version_of(self, name: str) -> str | None:
+        found = importlib.metadata.distributions(name=name, path=list(self.search_path))
+        return next((distribution.version for distribution in found), None)
+
+
+def this_interpreter() -> Interpreter:
+    return Interpreter(Path(sys.executable), sys.version_info.minor, sys.abiflags, tuple(sys.path))
+
+
+def interpreter_at(path: Path) -> Interpreter | None:
+    """None where it does not start, as with a pyenv shim for a version that is not selected."""
+    try:
+        described = subprocess.run([path, "-Es", "-c", DESCRIBE], capture_output=True, timeout=30, check=True)
+        executable, minor, abi_flags, search_path = json.loads(described.stdout)
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return None
+    return Interpreter(Path(executable), minor, abi_flags, tuple(search_path))
+
+
+def interpreters() -> Iterator[Interpreter]:
+    """This one, then one of each other version, newest first. Each is started only when it is asked for."""
+    yield this_interpreter()
+    seen = {sys.version_info.minor}
+    for minor, path in sorted(_candidates(), key=lambda candidate: -candidate[0]):
+        if minor >= OLDEST_MINOR and minor not in seen and (interpreter := interpreter_at(path)):
+            seen.add(minor)
+            yield interpreter
+
+
+def _candidates() -> Iterator[tuple[int, Path]]:
+    pyenv = Path(os.environ.get("PYENV_ROOT") or "~/.pyenv").expanduser()
+    # A shim is a slow shell script around one of pyenv's versions, which are all tried anyway.
+    on_path = [Path(folder) for folder in os.get_exec_path() if folder and Path(folder) != pyenv / "shims"]
+    for folder in (*on_path, *sorted(pyenv.glob("versions/*/bin"))):
+        for path in folder.glob("python3.*"):
+            if match := re.fullmatch(r"python3\.(\d+)", path.name):
+                yield int(match[1]), path
