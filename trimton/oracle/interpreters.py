@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OLDEST_MINOR = 10
+# Has wheels of every release that newer Pythons lack, so one copy of torch for it serves them all.
+WIDEST_MINOR = 11
 DESCRIBE = "import json, sys; print(json.dumps([sys.executable, sys.version_info[1], sys.abiflags, sys.path[1:]]))"
 
 
@@ -51,10 +53,10 @@ def interpreter_at(path: Path) -> Interpreter | None:
 
 
 def interpreters() -> Iterator[Interpreter]:
-    """This one, then one of each other version, newest first. Each is started only when it is asked for."""
+    """This one, then one of each other version. Each is started only when it is asked for."""
     yield this_interpreter()
     seen = {sys.version_info.minor}
-    for minor, path in sorted(_candidates(), key=lambda candidate: -candidate[0]):
+    for minor, path in sorted(_candidates(), key=lambda candidate: (candidate[0] != WIDEST_MINOR, -candidate[0])):
         if minor >= OLDEST_MINOR and minor not in seen and (interpreter := interpreter_at(path)):
             seen.add(minor)
             yield interpreter

@@ -11,10 +11,20 @@ from trimton.oracle import index, pip
 from trimton.oracle.cache import entry_names, use_entry
 from trimton.oracle.interpreters import OLDEST_MINOR, Interpreter, interpreters, this_interpreter
 from trimton.oracle.packages import missing_basics, use_basic, use_requirements
-from trimton.oracle.releases import cached_releases, check_release, entry_name, installed_release, known_releases
+from trimton.oracle.releases import (
+    cached_releases,
+    check_release,
+    entry_name,
+    installed_release,
+    known_releases,
+    published_releases,
+)
 from trimton.oracle.requirements import parse_requirements
 from trimton.oracle.toolchain import Toolchain
 from trimton.oracle.watcher import Watcher, say_nothing
+
+# How many versions past this Python are asked about, to name the one that a release needs.
+NEWER_PYTHONS = 3
 
 
 @contextmanager
@@ -72,10 +82,10 @@ def _has_wheel(release: str, minor: int) -> bool:
 
 def _no_interpreter(release: str) -> CannotRun:
     here = sys.version_info.minor
-    if index.published(here) or release in set(known_releases()) - set(cached_releases()):
-        if fitting := [f"3.{minor}" for minor in range(OLDEST_MINOR, here + 4) if _has_wheel(release, minor)]:
-            return CannotRun(
-                f"Triton {release} has no wheel for Python 3.{here}. It needs Python {' or '.join(fitting)}: "
-                "install one on PATH or with pyenv, and Trimton will use it."
-            )
+    minors = range(OLDEST_MINOR, here + NEWER_PYTHONS + 1) if published_releases() else ()
+    if fitting := [f"3.{minor}" for minor in minors if _has_wheel(release, minor)]:
+        return CannotRun(
+            f"Triton {release} has no wheel for Python 3.{here}. It needs Python {' or '.join(fitting)}: "
+            "install one on PATH or with pyenv, and Trimton will use it."
+        )
     return CannotRun(f"Triton {release} is not cached for Python 3.{here}, and the package index cannot be reached.")

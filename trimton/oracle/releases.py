@@ -11,17 +11,15 @@ from packaging.version import Version
 from trimton.errors import BadInput
 from trimton.oracle import index
 from trimton.oracle.cache import entry_names
-from trimton.oracle.interpreters import Interpreter, this_interpreter
+from trimton.oracle.interpreters import WIDEST_MINOR, Interpreter, this_interpreter
 
-# pip lists releases for one Python at a time. This one has wheels of all the old ones, which newer Pythons lack.
-WIDEST_MINOR = 11
 # The names under which the `triton` package is distributed.
 DISTRIBUTIONS = ("triton", "triton-rocm", "triton-nightly", "pytorch-triton", "pytorch-triton-rocm")
 
 
 def known_releases() -> tuple[str, ...]:
     """Ascending. Where the index cannot be reached, the cached ones."""
-    return _ascending([*_published(index.FRESH_SECONDS), *cached_releases()])
+    return _ascending([*published_releases(), *cached_releases()])
 
 
 def cached_releases() -> tuple[str, ...]:
@@ -53,7 +51,7 @@ def check_release(version: str) -> str:
         return found
     # The second look is for a release that came out since the list was remembered.
     for max_age in (index.FRESH_SECONDS, index.RECHECK_SECONDS):
-        releases = _published(max_age)
+        releases = published_releases(max_age)
         if found := _find(wanted, releases):
             return found
     if releases:
@@ -76,7 +74,8 @@ def _refusal(wanted: Version) -> str:
     return f"Triton {wanted} is not a published release."
 
 
-def _published(max_age: float) -> tuple[str, ...]:
+def published_releases(max_age: float = index.FRESH_SECONDS) -> tuple[str, ...]:
+    # pip lists releases for one Python at a time.
     minors = {sys.version_info.minor, WIDEST_MINOR}
     return _ascending(release for minor in minors for release in index.published(minor, max_age))
 
