@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OLDEST_MINOR = 10
+# The Pythons that the index is asked about, when a release has no wheel for this one.
+MINORS = range(OLDEST_MINOR, sys.version_info.minor + 4)
 # Has wheels of every release that newer Pythons lack, so one copy of torch for it serves them all.
 WIDEST_MINOR = 11
 DESCRIBE = "import json, sys; print(json.dumps([sys.executable, sys.version_info[1], sys.abiflags, sys.path[1:]]))"

@@ -9,7 +9,7 @@ from pathlib import Path
 from trimton.errors import CannotRun
 from trimton.oracle import index, pip
 from trimton.oracle.cache import entry_names, use_entry
-from trimton.oracle.interpreters import OLDEST_MINOR, Interpreter, interpreters, this_interpreter
+from trimton.oracle.interpreters import MINORS, Interpreter, interpreters, this_interpreter
 from trimton.oracle.packages import missing_basics, use_basic, use_requirements
 from trimton.oracle.releases import (
     cached_releases,
@@ -22,9 +22,6 @@ from trimton.oracle.releases import (
 from trimton.oracle.requirements import parse_requirements
 from trimton.oracle.toolchain import Toolchain
 from trimton.oracle.watcher import Watcher, say_nothing
-
-# How many versions past this Python are asked about, to name the one that a release needs.
-NEWER_PYTHONS = 3
 
 
 @contextmanager
@@ -82,7 +79,7 @@ def _has_wheel(release: str, minor: int) -> bool:
 
 def _no_interpreter(release: str) -> CannotRun:
     here = sys.version_info.minor
-    minors = range(OLDEST_MINOR, here + NEWER_PYTHONS + 1) if published_releases() else ()
+    minors = MINORS if published_releases() else ()
     if fitting := [f"3.{minor}" for minor in minors if _has_wheel(release, minor)]:
         return CannotRun(
             f"Triton {release} has no wheel for Python 3.{here}. It needs Python {' or '.join(fitting)}: "

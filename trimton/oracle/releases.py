@@ -11,7 +11,7 @@ from packaging.version import Version
 from trimton.errors import BadInput
 from trimton.oracle import index
 from trimton.oracle.cache import entry_names
-from trimton.oracle.interpreters import WIDEST_MINOR, Interpreter, this_interpreter
+from trimton.oracle.interpreters import MINORS, WIDEST_MINOR, Interpreter, this_interpreter
 
 # The names under which the `triton` package is distributed.
 DISTRIBUTIONS = ("triton", "triton-rocm", "triton-nightly", "pytorch-triton", "pytorch-triton-rocm")
@@ -54,6 +54,8 @@ def check_release(version: str) -> str:
         releases = published_releases(max_age)
         if found := _find(wanted, releases):
             return found
+    if releases and wanted > Version(releases[-1]) and (found := _find(wanted, _for_newer_pythons())):
+        return found
     if releases:
         raise BadInput(f"{_refusal(wanted)} Nearest releases: {', '.join(_nearest(wanted, releases))}.")
     if wanted < index.OLDEST_RELEASE:
@@ -78,6 +80,10 @@ def published_releases(max_age: float = index.FRESH_SECONDS) -> tuple[str, ...]:
     # pip lists releases for one Python at a time.
     minors = {sys.version_info.minor, WIDEST_MINOR}
     return _ascending(release for minor in minors for release in index.published(minor, max_age))
+
+
+def _for_newer_pythons() -> list[str]:
+    return [release for minor in MINORS if minor > sys.version_info.minor for release in index.published(minor)]
 
 
 def _find(wanted: Version, releases: Sequence[str]) -> str | None:

@@ -1,0 +1,134 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from trimton.errors import BadInput, CannotRun
+from trimton.oracle.cache import entry_names, use_entry
+from trimton.oracle.provision import provide
+from trimton.oracle.releases import cached_releases
+from trimton.oracle.watcher import Watcher
+
+FETCH = """
+from trimton.oracle.provision import provide
+with provide("7.0.0", say=lambda message: print(message, flush=True)) as toolchain:
+    print((toolchain.triton / "triton/__init__.py").read_text())
+"""
+
+
+def start_fetch():
+    return subprocess.Popen([sys.executable, "-c", FETCH], stdout=subprocess.PIPE, text=True)
+
+
+def megabyte(name):
+    return use_entry(name, lambda target, scratch: (target / "data").write_bytes(bytes(10**6)), Watcher())
+
+
+def touch(*names):
+    for name in names:
+        with megabyte(name):
+            pass
+
+
+def test_least_recently_used_goes_first(cache, monkeypatch):
+    monkeypatch.setenv("TRIMTON_CACHE_GB", "0.0035")
+    touch("a", "b", "c", "a", "d")
+    assert sorted(entry_names()) == ["a", "c", "d"]
+    assert not list((cache / "work").iterdir())
+
+
+def test_an_entry_in_use_outlives_any_cap(cache, monkeypatch):
+    monkeypatch.setenv("TRIMTON_CACHE_GB", "0")
+    with megabyte("held") as held:
+        touch("a", "b")
+        assert (held / "data").exists()
+        assert sorted(entry_names()) == ["b", "held"]
+    touch("c")
+    assert entry_names() == ("c",)
+
+
+def test_entries_stay_whole_while_others_fill_and_evict(cache, monkeypatch):
+    monkeypatch.setenv("TRIMTON_CACHE_GB", "0.0015")
+
+    def size_seen(turn):
+        with megabyte(f"entry{turn * 7 % 5}") as entry:
+            return len((entry / "data").read_bytes())
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(size_seen, range(60))) == {10**6}
+
+
+def test_a_failed_fill_leaves_nothing(cache):
+    def fill(target, scratch):
+        (target / "half").touch()
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(CannotRun, match="No space left"), use_entry("a", fill, Watcher()):
+        pass
+    assert not entry_names()
+    assert not list((cache / "work").iterdir())
+
+
+def test_the_callers_own_errors_pass_through(cache):
+    with pytest.raises(FileNotFoundError), megabyte("a") as entry:
+        (entry / "absent").read_text()
+
+
+@pytest.mark.parametrize("cap", ["lots", "-1", "nan"])
+def test_a_bad_cap_is_named(cache, monkeypatch, cap):
+    monkeypatch.setenv("TRIMTON_CACHE_GB", cap)
+    with pytest.raises(BadInput, match="TRIMTON_CACHE_GB"):
+        touch("a")
+
+
+def test_an_unusable_cache_folder_is_named(cache):
+    cache.write_text("a file")
+    with pytest.raises(CannotRun, match="TRIMTON_CACHE"):
+        touch("a")
+
+
+def test_two_processes_download_once(index, stalling_server):
+    index.publish("triton", "7.0.0")
+    with start_fetch() as first:
+        assert stalling_server.reached.wait(120)
+        with start_fetch() as second:
+            heard = second.stdout.readline()
+            stalling_server.resume.set()
+            outputs = [process.communicate()[0] for process in (first, second)]
+    assert heard.startswith("Waiting for another process")
+    assert all("__version__ = '7.0.0'" in output for output in outputs)
+    assert len(stalling_server.downloads) == 1
+
+
+def test_a_killed_fetch_is_redone_and_swept(index, stalling_server, cache):
+    index.publish("triton", "7.0.0")
+    with start_fetch() as victim:
+        assert stalling_server.reached.wait(120)
+        victim.kill()
+    stalling_server.resume.set()
+    assert cached_releases() == ()
+    assert list((cache / "work").iterdir())
+    with provide("7.0.0") as toolchain:
+        assert (toolchain.triton / "triton/__init__.py").exists()
+    assert not list((cache / "work").iterdir())
+
+
+def test_stop_ends_a_stalled_download(index, stalling_server, cache):
+    index.publish("triton", "7.0.0")
+    with pytest.raises(CannotRun, match="Stopped"), provide("7.0.0", stop=stalling_server.reached):
+        pass
+    assert cached_releases() == ()
+    assert not list((cache / "work").iterdir())
+
+
+def test_stop_ends_the_wait_for_another_fill(cache):
+    stop = threading.Event()
+
+    def fill(target, scratch):
+        with pytest.raises(CannotRun, match="Stopped"), use_entry("a", fill, Watcher(lambda _: stop.set(), stop)):
+            pass
+
+    with use_entry("a", fill, Watcher()):
+        assert stop.is_set()
