@@ -1,0 +1,32 @@
+"""Refuses a request that is too large before reading it, or as soon as it proves so."""
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from trimton_store.submissions import MAX_UPLOAD_BYTES, TOO_LARGE
+
+# With room for the other fields of the form.
+MAX_BODY_BYTES = MAX_UPLOAD_BYTES + (2 << 20)
+
+
+def limit_body(app: ASGIApp) -> ASGIApp:
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            _check(int(Headers(scope=scope).get("content-length", 0)))
+            message = await receive()
+            received += len(message.get("body", b""))
+            _check(received)
+            return message
+
+        await app(scope, receive_within_limit if scope["type"] == "http" else receive, send)
+
+    return limited
+
+
+def _check(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, TOO_LARGE)

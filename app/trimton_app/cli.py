@@ -1,0 +1,28 @@
+"""`trimton-server`"""
+
+import click
+
+from trimton_app.auth.commands import token
+from trimton_store.command import ServiceCommand
+from trimton_store.database import Database
+from trimton_store.migrate import migrate
+from trimton_store.settings import load_settings
+
+
+@click.group(cls=ServiceCommand, invoke_without_command=True, commands=[token])
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 takes any free port.")
+@click.version_option(package_name="trimton")
+@click.pass_context
+def main(context: click.Context, host: str, port: int) -> None:
+    """Serve the API and the dashboard. With no TRIMTON_BROKER_URL, run the jobs too."""
+    if context.invoked_subcommand is None:
+        from trimton_app.server import serve  # slow to import, and the other commands do without it
+
+        serve(load_settings(), host, port)
+
+
+@main.command("migrate")
+def migrate_only() -> None:
+    """Bring the database up to date, and exit."""
+    migrate(Database(load_settings()))

@@ -1,0 +1,22 @@
+from importlib.metadata import metadata
+
+from fastapi import FastAPI
+
+from trimton_app.body_limit import limit_body
+from trimton_app.monitoring import routes as monitoring
+from trimton_app.monitoring.requests import observe_requests
+from trimton_app.problems import answer_errors
+from trimton_app.repros import routes as repros
+from trimton_store.submissions import Desk
+
+
+def create_app(desk: Desk) -> FastAPI:
+    about = metadata("trimton")
+    app = FastAPI(title="Trimton", summary=about["Summary"], version=about["Version"], redoc_url=None)
+    app.state.desk = desk
+    answer_errors(app)
+    app.add_middleware(limit_body)
+    app.add_middleware(observe_requests)
+    app.include_router(repros.router)
+    app.include_router(monitoring.router)
+    return app

@@ -1,0 +1,59 @@
+"""What the routes take."""
+
+from typing import Annotated
+
+from fastapi import UploadFile
+from pydantic import BaseModel, Field
+
+from trimton.intake.case import Hints
+from trimton.options import Options
+from trimton.report.result import Status
+from trimton_store.repros import Filters
+from trimton_store.submissions import MAX_BUDGET_SECONDS, Submission
+from trimton_store.tables import State
+
+Word = Annotated[str, Field(max_length=200)]
+Number = Annotated[int, Field(ge=1, lt=2**53)]
+
+
+class SubmissionForm(BaseModel):
+    script: UploadFile = Field(description="The failing script, or an archive, issue text, log or MLIR module.")
+    environment: str = Field("", description="Any text that names the release and the GPU, such as collect_env's.")
+    triton: Word = Field("", description="A release, such as 3.6.0. It wins over `environment`.")
+    gpu: Word = Field("", description="A target, such as sm_90, or a card's name. It wins over `environment`.")
+    requirements: list[Annotated[str, Field(max_length=10_000)]] = Field(
+        [], max_length=100, description="Packages that the script imports, one a line or one a field."
+    )
+    github_issue: Word = Field("", description="The URL of the issue that the report is posted to.")
+    budget: float = Field(Options.budget, gt=0, le=MAX_BUDGET_SECONDS, description="In seconds.")
+    bisect: bool = Field(True, description="Find the releases, targets, passes and parameters that matter.")
+    mlir: bool = Field(True, description="Reduce the MLIR reproducer too.")
+    pick: Number = Field(1, description="Which of several distinct failures to minimize.")
+    rerun: bool = Field(False, description="Start a new job even if an identical upload has one.")
+
+    def submission(self) -> Submission:
+        hints = Hints(
+            triton=self.triton.strip() or None,
+            gpu=self.gpu.strip() or None,
+            environment=self.environment,
+            requirements=tuple(filter(str.strip, self.requirements)),
+            pick=self.pick,
+        )
+        name, content, issue = self.script.filename or "", self.script.file.read(), self.github_issue.strip() or None
+        return Submission(name, content, hints, issue, self.budget, self.bisect, self.mlir)
+
+
+class ListQuery(BaseModel):
+    state: State | None = None
+    status: Status | None = None
+    kind: Word = Field("", description="The failure's kind, such as assertion.")
+    pass_name: Word = Field("", alias="pass", description="The failing pass, as `triton-opt` spells it.")
+    triton: Word = ""
+    target: Word = ""
+    group: Number | None = Field(None, description="A failure group's number.")
+    q: Word = Field("", description="Words that must all occur in the name, the failure or the minimized kernel.")
+    limit: int = Field(50, ge=1, le=200)
+    before: Number | None = Field(None, description="The `next` of the page before.")
+
+    def filters(self) -> Filters:
+        return Filters(self.state, self.status, self.kind, self.pass_name, self.triton, self.target, self.group, self.q)

@@ -1,0 +1,80 @@
+"""Starts the service."""
+
+import ipaddress
+import secrets
+import signal
+import socket
+import sys
+from contextlib import ExitStack
+
+import click
+import uvicorn
+
+from trimton.errors import BadInput, CannotRun
+from trimton_app.embedded import embedded_worker
+from trimton_app.factory import create_app
+from trimton_store.database import now
+from trimton_store.logs import start_logging
+from trimton_store.migrate import migrate
+from trimton_store.settings import Settings
+from trimton_store.submissions import Desk
+from trimton_store.tokens import adopt_first_token, create_token
+from trimton_store.upkeep import repeating, tidy
+
+# For requests in flight when the server is told to stop.
+SHUTDOWN_SECONDS = 5
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    start_logging()
+    # uvicorn raises the signal again once it has stopped, and the default action would skip all cleaning up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit())
+    desk = Desk.open(settings)
+    migrate(desk.database)
+    with ExitStack() as running:
+        listener = running.enter_context(_bind(host, port))
+        if not settings.broker_url:
+            exposed = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+            if exposed and not settings.unconfined:
+                _require_sandbox(host)
+            running.enter_context(embedded_worker(exposed=exposed))
+        running.enter_context(repeating(lambda: tidy(desk.database), settings.upkeep_seconds))
+        config = uvicorn.Config(
+            create_app(desk), log_config=None, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS
+        )
+        listener.listen(config.backlog)
+        click.echo(f"Trimton is listening: {_address(listener)}{_sign_in_query(desk)}")
+        uvicorn.Server(config).run([listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        # Without the protocol's number, asyncio would leave Nagle's algorithm on: 40 ms on every answer.
+        listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+    except OSError as error:
+        raise BadInput(f"Cannot listen on {host} port {port}: {error.strerror}. See --host and --port.") from None
+    return listener
+
+
+def _require_sandbox(host: str) -> None:
+    raise CannotRun(f"Uploads cannot be confined, so the server will not listen on {host}.")
+
+
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = socket.gethostname()
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def _sign_in_query(desk: Desk) -> str:
+    """An earlier start's token cannot be printed again, since only its digest is kept. The operator's never is."""
+    with desk.database.write() as session:
+        if desk.settings.token:
+            adopt_first_token(session, desk.settings.token.get_secret_value().strip())
+            return ""
+        name = f"start-{now(session):%Y%m%d}-{secrets.token_hex(3)}"
+        return f"?token={create_token(session, name, may_submit=True)}"

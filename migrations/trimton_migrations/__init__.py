@@ -1,0 +1,1 @@
+"""Alembic's scripts. To add a revision: `alembic revision --autogenerate --rev-id NNNN -m SUBJECT`."""

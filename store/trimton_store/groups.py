@@ -1,0 +1,58 @@
+"""Keeps each failure group true to its cases."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from trimton.report.result import Outcome
+from trimton_store.database import take_turn
+from trimton_store.document import Failure, ResultDocument
+from trimton_store.tables import Group, Repro, State
+
+
+def regroup(session: Session, repro: Repro, failure: Failure | None) -> None:
+    """Puts `repro` in the group of `failure`, or in none."""
+    if failure is None and repro.group_id is None:
+        return
+    take_turn(session, "groups")
+    before = repro.group
+    repro.group = _group_of(session, repro, failure) if failure else None
+    session.flush()
+    for group in {before, repro.group}:
+        if group:
+            refresh_group(session, group)
+
+
+def refresh_group(session: Session, group: Group) -> None:
+    members = Repro.group_id == group.id
+    # A finished case has its bisection. Of equals, the newest has been tried on the most releases.
+    order = (Repro.state != State.DONE, Repro.size_after.nulls_last(), Repro.number.desc())
+    if not (smallest := session.scalar(select(Repro).where(members).order_by(*order).limit(1))):
+        session.delete(group)
+        return
+    totals = select(func.count(), func.min(Repro.created_at), func.max(Repro.created_at)).where(members)
+    group.count, group.first_seen, group.last_seen = session.execute(totals).one()
+    _follow(group, smallest)
+
+
+def _follow(group: Group, smallest: Repro) -> None:
+    document = ResultDocument.model_validate(smallest.result)
+    tested = [cell.value for cell in document.bisection.releases if cell.outcome != Outcome.UNAVAILABLE]
+    group.smallest_id, group.smallest_size = smallest.id, smallest.size_after
+    group.message = document.failure.message if document.failure else ""
+    group.fixed_in = smallest.first_fixed
+    group.tested_through = tested[-1] if tested else smallest.triton
+
+
+def _group_of(session: Session, repro: Repro, failure: Failure) -> Group:
+    key = {"signature": failure.signature, "signature_version": failure.signature_version}
+    return session.scalar(select(Group).filter_by(**key)) or Group(
+        **key,
+        kind=failure.kind,
+        stage=failure.stage,
+        pass_name=failure.pass_name,
+        message=failure.message,
+        count=1,
+        first_seen=repro.created_at,
+        last_seen=repro.created_at,
+        smallest_id=repro.id,
+    )

@@ -1,0 +1,88 @@
+"""Finding, cancelling and erasing cases."""
+
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from trimton.errors import BadInput
+from trimton_store.groups import regroup
+from trimton_store.results import finish
+from trimton_store.tables import UNFINISHED, Artifact, Repro, State
+
+UPLOAD = "upload"  # always names the upload, even where an output file has the upload's own name
+
+
+class NotFound(BadInput):
+    pass
+
+
+class AlreadyFinished(BadInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Each field but `text` is a column that must be equal. Every word of `text` must occur."""
+
+    state: str | None = None
+    status: str | None = None
+    kind: str | None = None
+    pass_name: str | None = None
+    triton: str | None = None
+    target: str | None = None
+    group_id: int | None = None
+    text: str | None = None
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        exact = [getattr(Repro, name) == value for name, value in asdict(self).items() if value and name != "text"]
+        words = (self.text or "").lower().split()
+        return exact + [Repro.search_text.contains(word, autoescape=True) for word in words]
+
+
+@dataclass(frozen=True)
+class Page:
+    repros: list[Repro]
+    next: int | None  # the `before` of the next page
+
+
+def list_repros(session: Session, filters: Filters, limit: int, before: int | None = None) -> Page:
+    """Newest first."""
+    query = select(Repro).where(*filters.conditions()).order_by(Repro.number.desc()).limit(limit + 1)
+    found = list(session.scalars(query if before is None else query.where(Repro.number < before)))
+    return Page(found[:limit], found[limit - 1].number if len(found) > limit else None)
+
+
+def get_repro(session: Session, repro_id: str, *, lock: bool = False) -> Repro:
+    query = select(Repro).where(Repro.id == repro_id)
+    if not (repro := session.scalar(query.with_for_update() if lock else query)):
+        raise NotFound("There is no case with this id.")
+    return repro
+
+
+def output_names(session: Session, repro: Repro) -> list[str]:
+    return sorted(session.scalars(select(Artifact.name).where(Artifact.repro_id == repro.id)))
+
+
+def read_file(session: Session, repro: Repro, name: str) -> bytes:
+    if name != UPLOAD and (artifact := session.get(Artifact, (repro.id, name))):
+        return artifact.content.encode()
+    if name in (UPLOAD, repro.name):
+        return repro.upload.content
+    raise NotFound(f"This case has no such file. It has: {', '.join([*output_names(session, repro), UPLOAD])}.")
+
+
+def cancel(session: Session, repro_id: str) -> Repro:
+    """The best result so far stays. The worker learns of it when it next renews its lease."""
+    repro = get_repro(session, repro_id, lock=True)
+    if repro.state in UNFINISHED:
+        finish(session, repro, State.CANCELLED)
+    elif repro.state != State.CANCELLED:
+        raise AlreadyFinished(f"The job has already ended: its state is {repro.state}.")
+    return repro
+
+
+def erase(session: Session, repro_id: str) -> None:
+    repro = get_repro(session, repro_id, lock=True)
+    regroup(session, repro, None)
+    session.delete(repro)

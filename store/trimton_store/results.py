@@ -1,0 +1,80 @@
+"""Writes what a job finds. Each function takes a row that the transaction has locked."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from trimton_store.database import now
+from trimton_store.document import ResultDocument
+from trimton_store.groups import regroup
+from trimton_store.tables import Artifact, Cell, LogLine, Repro, Sample, State
+
+MAX_LOG_LINES = 1000  # of progress, for one job
+MAX_SEARCH_CHARACTERS = 4000
+AXES = ("releases", "targets", "passes")
+
+
+def store_progress(session: Session, repro: Repro, step: str, message: str, trials: int, seconds: float) -> None:
+    if message and message != repro.message and _log_length(session, repro) < MAX_LOG_LINES:
+        write_log(session, repro, message)
+    repro.step, repro.message, repro.trials, repro.seconds = step, message, trials, seconds
+
+
+def store_result(session: Session, repro: Repro, document: ResultDocument, files: Mapping[str, str]) -> None:
+    """The best result so far, in place of the one before it. It is final once `finish` follows."""
+    _sample_size(session, repro, document)
+    _copy_columns(repro, document, files)
+    for table in (Artifact, Cell):
+        session.execute(delete(table).where(table.repro_id == repro.id))
+    session.add_all(Artifact(repro_id=repro.id, name=name, content=content) for name, content in files.items())
+    session.add_all(
+        Cell(repro_id=repro.id, axis=axis, value=cell.value, outcome=cell.outcome, message=cell.message)
+        for axis in AXES
+        for cell in getattr(document.bisection, axis)
+    )
+    _changed(session, repro)
+
+
+def finish(session: Session, repro: Repro, state: State, error: str | None = None) -> None:
+    repro.state, repro.error, repro.finished_at = state, error, now(session)
+    repro.lease_until = repro.step = None
+    write_log(session, repro, f"Failed: {error}" if error else f"{state.capitalize()}.")
+    _changed(session, repro)
+
+
+def write_log(session: Session, repro: Repro, text: str) -> None:
+    session.add(LogLine(repro_id=repro.id, at=now(session), text=text))
+
+
+def _changed(session: Session, repro: Repro) -> None:
+    """What must be written in the same transaction as any result, partial or final, and as any ending."""
+    regroup(session, repro, ResultDocument.model_validate(repro.result).failure if repro.result else None)
+
+
+def _log_length(session: Session, repro: Repro) -> int:
+    return session.execute(select(func.count()).where(LogLine.repro_id == repro.id)).scalar_one()
+
+
+def _sample_size(session: Session, repro: Repro, document: ResultDocument) -> None:
+    size = document.size
+    newest = select(Sample.size).where(Sample.repro_id == repro.id).order_by(Sample.id.desc())
+    last = session.scalar(newest.limit(1))
+    if last is None and size.before is not None:
+        session.add(Sample(repro_id=repro.id, seconds=0, size=(last := size.before)))
+    if size.after not in (None, last):
+        session.add(Sample(repro_id=repro.id, seconds=document.stats.seconds, size=size.after))
+
+
+def _copy_columns(repro: Repro, document: ResultDocument, files: Mapping[str, str]) -> None:
+    failure = document.failure
+    repro.result = document.model_dump(mode="json")
+    repro.status, repro.summary = document.status, document.summary
+    repro.trials, repro.seconds = max(repro.trials, document.stats.trials), max(repro.seconds, document.stats.seconds)
+    repro.kind, repro.pass_name = (failure.kind, failure.pass_name) if failure else (None, None)
+    repro.triton, repro.target = document.environment.triton, document.environment.target
+    repro.size_before, repro.size_after = document.size.before, document.size.after
+    repro.first_broken, repro.first_fixed = document.bisection.first_broken, document.bisection.first_fixed
+    about = (failure.signature, failure.pass_name or "", failure.message) if failure else ()
+    words = (repro.name, *about, files.get("minimized.py", ""))
+    repro.search_text = "\n".join(words)[:MAX_SEARCH_CHARACTERS].lower()

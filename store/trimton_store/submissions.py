@@ -1,0 +1,161 @@
+"""The one way in for a case, whether from the API, the dashboard or GitHub."""
+
+import hashlib
+import json
+import re
+import secrets
+from dataclasses import asdict, dataclass, field
+from pathlib import PureWindowsPath
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from trimton.errors import BadInput
+from trimton.intake import read_upload
+from trimton.intake.case import Case, Hints
+from trimton.options import Options
+from trimton.oracle.releases import check_release
+from trimton_store.database import Database, now, take_turn
+from trimton_store.queues import CPU, Broker
+from trimton_store.settings import Settings
+from trimton_store.tables import UNFINISHED, Environment, Repro, State, Upload
+
+MAX_UPLOAD_BYTES = 10 << 20
+TOO_LARGE = f"The upload is larger than the limit of {MAX_UPLOAD_BYTES >> 20} MB."
+MAX_BUDGET_SECONDS = 3600
+MAX_NAME_BYTES = 255
+ISSUE_URL = re.compile(r"https?://[\w.:-]+/[\w.-]+/[\w.-]+/(issues|pull)/\d{1,18}/?([?#][!-~]*)?", re.ASCII)
+
+
+class TooLarge(BadInput):
+    pass
+
+
+class QueueFull(BadInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Submission:
+    name: str
+    content: bytes = field(repr=False)
+    hints: Hints = field(default_factory=Hints)
+    github_issue: str | None = None
+    budget: float = Options.budget
+    bisect: bool = True
+    mlir: bool = True
+
+    @classmethod
+    def of(cls, repro: Repro) -> "Submission":
+        given = repro.environment
+        hints = Hints(given.triton, given.gpu, given.text, tuple(given.requirements), given.pick)
+        return cls(repro.name, repro.upload.content, hints, repro.github_issue, repro.budget, repro.bisect, repro.mlir)
+
+    @property
+    def file_name(self) -> str:
+        """Some clients send a whole path, with either kind of slash."""
+        return PureWindowsPath(self.name).name
+
+    @property
+    def fingerprint(self) -> str:
+        fields = asdict(self) | {"name": self.file_name, "budget": float(self.budget)}
+        fields["content"] = hashlib.sha256(self.content).hexdigest()
+        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Desk:
+    """One process's way to the database and the broker, and so the place where cases are handed in."""
+
+    settings: Settings
+    database: Database
+    broker: Broker
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Desk":
+        return cls(settings, Database(settings), Broker(settings))
+
+    def submit(self, submission: Submission, submitter: str, *, rerun: bool = False) -> Repro:
+        """Raises BadInput, with a message for the submitter."""
+        case = understand(submission)
+        with self.database.write() as session:
+            repro = self.enqueue(session, submission, case, submitter, rerun=rerun)
+        if repro.state == State.QUEUED:
+            self.broker.wake(repro.queue)
+        return repro
+
+    def enqueue(
+        self, session: Session, submission: Submission, case: Case, submitter: str, *, rerun: bool = False
+    ) -> Repro:
+        """The middle of `submit`, for a caller with more to write in the same transaction."""
+        take_turn(session, "submit")
+        if not rerun and (earlier := _identical(session, submission)):
+            return earlier
+        self._check_room(session, submitter)
+        repro = _new_repro(submission, case, submitter)
+        repro.created_at = now(session)
+        session.add(repro)
+        session.flush()
+        return repro
+
+    def _check_room(self, session: Session, submitter: str) -> None:
+        queued = select(func.count()).where(Repro.state == State.QUEUED, Repro.submitter == submitter)
+        if session.execute(queued).scalar_one() >= (limit := self.settings.max_queued):
+            raise QueueFull(f"You have reached the limit of {limit} queued jobs. Wait for one to start, or cancel one.")
+
+
+def understand(submission: Submission) -> Case:
+    """Checks all that can be checked without running anything."""
+    if len(submission.content) > MAX_UPLOAD_BYTES:
+        raise TooLarge(TOO_LARGE)
+    if not 0 < submission.budget <= MAX_BUDGET_SECONDS:
+        raise BadInput(f"The budget must be above 0 and at most {MAX_BUDGET_SECONDS} seconds.")
+    name = submission.file_name
+    if not name.strip(". ") or not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES:
+        raise BadInput(f"The file needs a printable name of at most {MAX_NAME_BYTES} bytes, such as repro.py.")
+    if submission.github_issue and not ISSUE_URL.fullmatch(submission.github_issue):
+        raise BadInput("github_issue must be an issue's URL, such as https://github.com/OWNER/NAME/issues/1.")
+    case = read_upload(name, submission.content, submission.hints)
+    if case.environment.triton:
+        check_release(case.environment.triton)
+    return case
+
+
+def _identical(session: Session, submission: Submission) -> Repro | None:
+    """A job that failed or was cancelled has no answer to give, so it does not count."""
+    same = select(Repro).where(Repro.fingerprint == submission.fingerprint).order_by(Repro.number.desc())
+    return next((repro for repro in session.scalars(same).all() if repro.state in (*UNFINISHED, State.DONE)), None)
+
+
+def _new_repro(submission: Submission, case: Case, submitter: str) -> Repro:
+    environment = _environment(submission.hints, case)
+    return Repro(
+        id=secrets.token_hex(8),
+        name=submission.file_name,
+        submitter=submitter,
+        fingerprint=submission.fingerprint,
+        github_issue=submission.github_issue,
+        budget=submission.budget,
+        bisect=submission.bisect,
+        mlir=submission.mlir,
+        state=State.QUEUED,
+        queue=CPU,
+        triton=environment.release,
+        target=next(iter(environment.targets), None),
+        search_text=submission.file_name.lower(),
+        upload=Upload(content=submission.content),
+        environment=environment,
+    )
+
+
+def _environment(hints: Hints, case: Case) -> Environment:
+    return Environment(
+        text=hints.environment,
+        triton=hints.triton,
+        gpu=hints.gpu,
+        requirements=list(hints.requirements),
+        pick=hints.pick,
+        release=case.environment.triton,
+        targets=[target.name for target in case.environment.targets],
+        assumptions=list(case.environment.assumptions),
+    )

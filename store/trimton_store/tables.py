@@ -1,0 +1,197 @@
+"""The schema. Every change to it needs a revision in `trimton_migrations`."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trimton_store.columns import Row
+
+Serial = Annotated[int, mapped_column(primary_key=True)]
+ReproKey = Annotated[str, mapped_column(ForeignKey("repros.id", ondelete="CASCADE"), primary_key=True)]
+ReproReference = Annotated[str, mapped_column(ForeignKey("repros.id", ondelete="CASCADE"), index=True)]
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+class Repro(Row):
+    """An uploaded case, the job that works on it, and its best result so far."""
+
+    __tablename__ = "repros"
+    # Each filter's index ends in the order of the list, so that a page costs the same in a table of any size.
+    __table_args__ = (
+        *(
+            Index(None, column, "number")
+            for column in ("state", "status", "kind", "pass_name", "triton", "target", "group_id")
+        ),
+        Index(None, "state", "queue", "number"),
+        Index(None, "state", "submitter"),
+    )
+
+    number: Mapped[Serial]
+    id: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]  # of the uploaded file
+    submitter: Mapped[str]
+    fingerprint: Mapped[str] = mapped_column(index=True)  # equal for identical submissions
+    github_issue: Mapped[str | None]
+    budget: Mapped[float]
+    bisect: Mapped[bool]
+    mlir: Mapped[bool]
+    created_at: Mapped[datetime]
+
+    state: Mapped[str]
+    queue: Mapped[str]
+    attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim; only the newest may write
+    losses: Mapped[int] = mapped_column(default=0)  # leases that ran out
+    worker: Mapped[str | None]
+    lease_until: Mapped[datetime | None]
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+
+    step: Mapped[str | None]
+    message: Mapped[str] = mapped_column(default="")
+    trials: Mapped[int] = mapped_column(default=0)
+    seconds: Mapped[float] = mapped_column(default=0)
+
+    result: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # result.json; the rest is read from it
+    status: Mapped[str | None]
+    summary: Mapped[str | None]
+    kind: Mapped[str | None]
+    pass_name: Mapped[str | None]
+    triton: Mapped[str | None]
+    target: Mapped[str | None]
+    size_before: Mapped[int | None]
+    size_after: Mapped[int | None]
+    first_broken: Mapped[str | None]
+    first_fixed: Mapped[str | None]
+    search_text: Mapped[str] = mapped_column(deferred=True)  # in lower case
+    group_id: Mapped[int | None] = mapped_column(ForeignKey("failure_groups.id"))
+
+    group: Mapped["Group | None"] = relationship()
+    upload: Mapped["Upload"] = relationship(passive_deletes="all")
+    environment: Mapped["Environment"] = relationship(passive_deletes="all")
+    cells: Mapped[list["Cell"]] = relationship(viewonly=True, order_by="Cell.id")
+    samples: Mapped[list["Sample"]] = relationship(viewonly=True, order_by="Sample.id")
+    log: Mapped[list["LogLine"]] = relationship(viewonly=True, order_by="LogLine.id")
+
+
+class Upload(Row):
+    __tablename__ = "uploads"
+
+    repro_id: Mapped[ReproKey]
+    content: Mapped[bytes]
+
+
+class Environment(Row):
+    """What came with the upload, as it was typed, and what was understood from it all."""
+
+    __tablename__ = "environments"
+
+    repro_id: Mapped[ReproKey]
+    text: Mapped[str]
+    triton: Mapped[str | None]
+    gpu: Mapped[str | None]
+    requirements: Mapped[list[str]]
+    pick: Mapped[int]
+    release: Mapped[str | None]
+    targets: Mapped[list[str]]
+    assumptions: Mapped[list[str]]
+
+
+class Artifact(Row):
+    """An output file: minimized.py, reproducer.mlir, report.md, ..."""
+
+    __tablename__ = "artifacts"
+
+    repro_id: Mapped[ReproKey]
+    name: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[str]
+
+
+class Cell(Row):
+    __tablename__ = "bisection_cells"
+
+    id: Mapped[Serial]
+    repro_id: Mapped[ReproReference]
+    axis: Mapped[str]  # releases, targets or passes
+    value: Mapped[str]
+    outcome: Mapped[str]
+    message: Mapped[str]
+
+
+class Sample(Row):
+    """The size of the best result, each time that it changed."""
+
+    __tablename__ = "size_samples"
+
+    id: Mapped[Serial]
+    repro_id: Mapped[ReproReference]
+    seconds: Mapped[float]
+    size: Mapped[int]
+
+
+class LogLine(Row):
+    __tablename__ = "log_lines"
+
+    id: Mapped[Serial]
+    repro_id: Mapped[ReproReference]
+    at: Mapped[datetime]
+    text: Mapped[str]
+
+
+class Group(Row):
+    """The cases with one failure signature. A new version of the algorithm starts new groups beside the old."""
+
+    __tablename__ = "failure_groups"
+    __table_args__ = (UniqueConstraint("signature", "signature_version"), Index(None, "last_seen", "id"))
+
+    id: Mapped[Serial]
+    signature: Mapped[str]
+    signature_version: Mapped[int]
+    kind: Mapped[str]
+    stage: Mapped[str | None]
+    pass_name: Mapped[str | None]
+    count: Mapped[int]
+    first_seen: Mapped[datetime]
+    last_seen: Mapped[datetime]
+    # The rest follows the smallest reproducer.
+    smallest_id: Mapped[str]
+    smallest_size: Mapped[int | None]
+    message: Mapped[str]
+    fixed_in: Mapped[str | None]
+    tested_through: Mapped[str | None]  # the newest release that it was run on
+
+
+class Token(Row):
+    __tablename__ = "tokens"
+
+    id: Mapped[Serial]
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    may_submit: Mapped[bool]
+    created_at: Mapped[datetime]
+    revoked_at: Mapped[datetime | None]
+
+
+class Worker(Row):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    queues: Mapped[list[str]]
+    gpus: Mapped[list[str]]  # the cards' names
+    slots: Mapped[int]  # jobs at once
+    confined: Mapped[bool]
+    refusal: Mapped[str | None]  # why it takes no jobs
+    alive_until: Mapped[datetime]

@@ -1,0 +1,117 @@
+"""Supervises one attempt at a job: keeps its lease, and stores what the engine finds."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from trimton.options import Options
+from trimton.oracle.machine import Gpu
+from trimton.report.result import Status
+from trimton_store.database import OUTAGES
+from trimton_store.leases import Lease, LeaseLost, hold, requeue
+from trimton_store.queues import ANY_GPU, gpu_queue, needed_worker
+from trimton_store.results import finish, store_progress, store_result, write_log
+from trimton_store.submissions import Desk, Submission
+from trimton_store.tables import Repro, State
+from trimton_worker.messages import Order
+from trimton_worker.process import EngineProcess, Inbox, running_engine
+from trimton_worker.site import Site
+
+# How soon progress shows, and a cancel is noticed.
+TICK_SECONDS = 0.5
+# The engine keeps its own budget. This is for one that does not, with room for fetching toolchains.
+OVERTIME_SECONDS = 900
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    site: Site
+    desk: Desk
+    lease: Lease
+    gpu: Gpu | None
+    stopping: Callable[[], bool]
+
+    def run(self) -> None:
+        self._log("started")
+        try:
+            order = self._order()
+            with running_engine(order, self.gpu) as engine:
+                repro = self._follow(engine, time.monotonic() + order.options.budget + OVERTIME_SECONDS)
+        except LeaseLost:
+            self._log("was cancelled, erased or given to another worker")
+            return
+        self._log(f"is {repro.state}")
+        if repro.state == State.QUEUED:
+            self.desk.broker.wake(repro.queue)
+
+    def _order(self) -> Order:
+        with self.desk.database.write() as session:
+            repro = hold(session, self.lease)
+            if not self.site.confined:
+                write_log(session, repro, "This worker runs scripts without the sandbox.")
+            asked = Submission.of(repro)
+        options = Options(
+            jobs=self.site.cores_a_job,
+            budget=asked.budget,
+            mlir=asked.mlir,
+            bisect=asked.bisect,
+            confined=self.site.confined,
+            use_gpu=self.gpu is not None,
+        )
+        return Order(name=asked.name, content=asked.content, hints=asked.hints, options=options)
+
+    def _follow(self, engine: EngineProcess, deadline: float) -> Repro:
+        while True:
+            engine.ended.wait(TICK_SECONDS)
+            try:
+                with engine.inbox_lock:
+                    repro = self._save(engine.inbox, overdue=time.monotonic() > deadline)
+            except OUTAGES as error:
+                if self.stopping():
+                    raise
+                logger.warning("The database is unreachable; the job goes on: %s", error)
+                time.sleep(TICK_SECONDS)
+                continue
+            if repro.state != State.RUNNING:
+                return repro
+
+    def _save(self, inbox: Inbox, *, overdue: bool) -> Repro:
+        with self.desk.database.write() as session:
+            repro = hold(session, self.lease)
+            for status in inbox.statuses.values():
+                store_progress(session, repro, status.step, status.message, status.trials, status.seconds)
+            if inbox.findings:
+                store_result(session, repro, inbox.findings.document, inbox.findings.files)
+            if self.stopping() and (inbox.error or not inbox.ended):
+                requeue(session, repro, repro.queue, f"{self.site.name} is shutting down, so the job is queued again.")
+            elif inbox.ended:
+                self._conclude(session, repro, inbox.error)
+            elif overdue:
+                finish(session, repro, State.FAILED, "The job ran far past its budget, and was stopped.")
+        inbox.statuses, inbox.findings = {}, None
+        return repro
+
+    def _conclude(self, session: Session, repro: Repro, error: str | None) -> None:
+        if error or not repro.status:
+            finish(session, repro, State.FAILED, error or "The engine ended without a result.")
+        elif repro.status == Status.NEEDS_GPU and (queue := self._gpu_queue(repro)):
+            requeue(session, repro, queue, f"Every kernel compiles, so the job moves to {needed_worker(queue)}.")
+        else:
+            finish(session, repro, State.DONE)
+
+    def _gpu_queue(self, repro: Repro) -> str | None:
+        if self.gpu:
+            return None
+        if self.desk.broker.celery:
+            return gpu_queue(repro.target if repro.environment.targets else None)
+        # No other worker will ever come to an embedded one's help.
+        return ANY_GPU if self.site.gpus else None
+
+    def _log(self, event: str) -> None:
+        fields = {"repro": self.lease.repro_id, "attempt": self.lease.attempt, "worker": self.site.name}
+        logger.info("Job %s %s", self.lease.repro_id, event, extra=fields)

@@ -1,0 +1,39 @@
+"""The worker that a server with no broker starts. It polls the database, and ends when its input does."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+
+import click
+
+from trimton.oracle.machine import local_gpus
+from trimton_store.logs import start_logging
+from trimton_store.settings import load_settings
+from trimton_store.submissions import Desk
+from trimton_store.upkeep import repeating
+from trimton_worker.site import Site, default_slots
+from trimton_worker.work import drain, present
+
+POLL_SECONDS = 0.25
+
+
+@click.command()
+@click.option("--exposed", is_flag=True, help="The server listens beyond loopback.")
+def main(exposed: bool) -> None:
+    start_logging()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    settings, gpus, stopping = load_settings(), local_gpus(), threading.Event()
+    desk = Desk.open(settings)
+    site = Site(settings, gpus, settings.slots or default_slots(gpus), confined=False)
+    with ExitStack() as running:
+        running.enter_context(present(site, desk))
+        for _ in range(site.slots):
+            running.enter_context(repeating(lambda: drain(site, desk, stopping.is_set), POLL_SECONDS))
+        running.callback(stopping.set)
+        os.read(sys.stdin.fileno(), 1)
+
+
+if __name__ == "__main__":
+    main()

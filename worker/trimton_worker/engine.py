@@ -1,0 +1,55 @@
+"""Runs the engine on one order. It has no secrets, and reports on `channel`."""
+
+import signal
+import threading
+from dataclasses import replace
+from typing import IO, Any
+
+from trimton.errors import TrimtonError
+from trimton.intake import read_upload
+from trimton.pipeline import minimize
+from trimton.progress import Progress
+from trimton.report.document import to_document
+from trimton.report.files import output_files
+from trimton.report.result import Result
+from trimton_store.columns import storable
+from trimton_worker.messages import MAX_SENTENCE, News, Order
+
+
+class Reporter:
+    def __init__(self, channel: IO[bytes]) -> None:
+        self._channel = channel
+        self._turn = threading.RLock()
+        self._sent: Result | None = None
+
+    def __call__(self, progress: Progress) -> None:
+        message = progress.message[:MAX_SENTENCE]
+        status = {"step": progress.step, "message": message, "trials": progress.trials, "seconds": progress.seconds}
+        with self._turn:
+            self.send(status=status, findings=self._if_new(progress.best))
+
+    def send(self, **fields: Any) -> None:
+        with self._turn:
+            self._channel.write(News.model_validate(storable(fields)).model_dump_json().encode() + b"\n")
+            self._channel.flush()
+
+    def _if_new(self, best: Result | None) -> dict[str, Any] | None:
+        if best is None or (timeless := replace(best, trials=0, seconds=0)) == self._sent:
+            return None
+        self._sent = timeless
+        return _findings(best)
+
+
+def run_order(line: bytes, channel: IO[bytes]) -> None:
+    order, reporter, stop = Order.model_validate_json(line), Reporter(channel), threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    try:
+        result = minimize(read_upload(order.name, order.content, order.hints), order.options, reporter, stop)
+    except TrimtonError as error:
+        reporter.send(last=True, error=str(error)[:MAX_SENTENCE])
+    else:
+        reporter.send(last=True, findings=_findings(result))
+
+
+def _findings(result: Result) -> dict[str, Any]:
+    return {"document": to_document(result), "files": output_files(result)}

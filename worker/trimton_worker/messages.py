@@ -1,0 +1,53 @@
+"""What a worker and its engine process say to each other: one JSON object a line."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from trimton.intake.case import Hints
+from trimton.options import Options
+from trimton_store.document import Count, Label, ResultDocument, Seconds
+
+MAX_LINE_BYTES = 64 << 20
+MAX_SENTENCE = 4000
+MAX_FILES = 2000
+
+Sentence = Annotated[str, Field(max_length=MAX_SENTENCE)]
+
+
+class Order(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    name: str
+    content: bytes
+    hints: Hints
+    options: Options
+
+
+class Status(BaseModel):
+    step: Label
+    message: Sentence
+    trials: Count
+    seconds: Seconds
+
+
+class Findings(BaseModel):
+    document: ResultDocument
+    files: dict[Label, str] = Field(max_length=MAX_FILES)
+
+    @field_validator("files")
+    @classmethod
+    def _names_stay_inside(cls, files: dict[str, str]) -> dict[str, str]:
+        for name in files:
+            if not name.isprintable() or "\\" in name or {"", ".", ".."} & set(name.split("/")):
+                raise ValueError(f"{name!r} is not a relative path")
+        return files
+
+
+class News(BaseModel):
+    """The engine has handled the user's code and output, so nothing here is trusted until it has been validated."""
+
+    status: Status | None = None
+    findings: Findings | None = None
+    last: bool = False
+    error: Sentence | None = None

@@ -1,0 +1,128 @@
+"""One job's engine, seen from the worker."""
+
+import logging
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO
+
+from pydantic import ValidationError
+
+from trimton.oracle.machine import Gpu
+from trimton_worker.messages import MAX_LINE_BYTES, Findings, News, Order, Status
+
+KEEPER = (sys.executable, "-P", "-m", "trimton_worker.keeper")
+STOP_SECONDS = 15
+
+# What fetching and running a toolchain needs. The database, the broker and GitHub stay out of reach.
+INHERITED = re.compile(
+    r"PATH|HOME|TMPDIR|LANG|LC_\w+|LD_LIBRARY_PATH|PYTHONPATH|PYENV_ROOT|XDG_(CACHE|CONFIG)_\w+|TRIMTON_CACHE\w*"
+    r"|PIP_\w+|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
+    r"|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|CUDA_HOME|ROCM_PATH"
+)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Inbox:
+    """What the engine has said and the database does not have yet. Newer news replaces older, so it stays small."""
+
+    statuses: dict[str, Status] = field(default_factory=dict)  # the newest of each step
+    findings: Findings | None = None
+    ended: bool = False
+    error: str | None = None
+
+    def add(self, news: News) -> None:
+        if news.status:
+            self.statuses.pop(news.status.step, None)
+            self.statuses[news.status.step] = news.status
+        self.findings = news.findings or self.findings
+        self.ended, self.error = news.last, news.error
+
+
+class EngineProcess:
+    def __init__(self, order: Order, gpu: Gpu | None) -> None:
+        self.inbox = Inbox()
+        self.inbox_lock = threading.Lock()
+        self.ended = threading.Event()
+        pipe = subprocess.PIPE
+        self._keeper = subprocess.Popen(
+            KEEPER, stdin=pipe, stdout=pipe, stderr=pipe, env=job_environment(gpu), start_new_session=True
+        )
+        assert self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
+        self._input = self._keeper.stdin
+        self._last_words: deque[bytes] = deque(maxlen=40)
+        self._overhearing = threading.Thread(target=self._overhear, args=[self._keeper.stderr], daemon=True)
+        self._overhearing.start()
+        threading.Thread(target=self._converse, args=[order, self._keeper.stdout], daemon=True).start()
+
+    def stop(self) -> None:
+        with suppress(BrokenPipeError):
+            self._input.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(STOP_SECONDS)
+        with suppress(ProcessLookupError):  # Anything is left only if the keeper itself was killed.
+            os.killpg(self._keeper.pid, signal.SIGKILL)
+        self._keeper.wait()
+
+    def _overhear(self, errors: IO[bytes]) -> None:
+        with errors:
+            self._last_words.extend(iter(partial(errors.readline, 500), b""))
+
+    def _converse(self, order: Order, output: IO[bytes]) -> None:
+        with suppress(BrokenPipeError, ValueError):  # It has ended or was stopped, and its output will show that.
+            self._input.write(order.model_dump_json().encode() + b"\n")
+            self._input.flush()
+        with output:
+            for news in self._news(output):
+                with self.inbox_lock:
+                    self.inbox.add(news)
+                if news.last:
+                    break
+        self.ended.set()
+
+    def _news(self, output: IO[bytes]) -> Iterator[News]:
+        try:
+            while (line := output.readline(MAX_LINE_BYTES)).endswith(b"\n"):
+                yield News.model_validate_json(line)
+        except ValidationError as error:
+            logger.error("The engine's report is malformed: %s", error.errors(include_input=False)[:3])
+            yield News(last=True, error="The engine's report is malformed. This is a fault in Trimton.")
+        if len(line) == MAX_LINE_BYTES:
+            yield News(last=True, error=f"The result is larger than the limit of {MAX_LINE_BYTES >> 20} MB.")
+        yield News(last=True, error=self._cause_of_death())
+
+    def _cause_of_death(self) -> str:
+        self._overhearing.join(STOP_SECONDS)
+        if last_words := b"".join(self._last_words.copy()).decode(errors="replace"):
+            logger.error("The engine ended without a result:\n%s", last_words)
+        if self._keeper.wait() in (-signal.SIGKILL, 128 + signal.SIGKILL):
+            return "The engine was killed, probably because the worker ran out of memory."
+        return "The engine ended without a result. This is a fault in Trimton; the worker's log has the details."
+
+
+@contextmanager
+def running_engine(order: Order, gpu: Gpu | None) -> Iterator[EngineProcess]:
+    engine = EngineProcess(order, gpu)
+    try:
+        yield engine
+    finally:
+        engine.stop()
+
+
+def job_environment(gpu: Gpu | None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if INHERITED.fullmatch(name)}
+    if gpu is None:
+        return inherited
+    card = "ROCR_VISIBLE_DEVICES" if gpu.target.is_amd else "CUDA_VISIBLE_DEVICES"
+    others = {name: value for name, value in inherited.items() if not name.endswith("_VISIBLE_DEVICES")}
+    return others | {card: str(gpu.index), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}

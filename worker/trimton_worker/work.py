@@ -1,0 +1,62 @@
+"""What a worker does, whether Celery or a timer prompts it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from trimton.oracle.machine import Gpu
+from trimton_store.database import OUTAGES
+from trimton_store.leases import claim
+from trimton_store.queues import CPU
+from trimton_store.submissions import Desk
+from trimton_store.upkeep import repeating, tidy
+from trimton_store.workers import announce, idle_slots, queue_lengths, retire
+from trimton_worker.attempt import Attempt
+from trimton_worker.site import Site, queues_of
+
+
+def drain(site: Site, desk: Desk, stopping: Callable[[], bool]) -> None:
+    """Runs jobs, one after another, until none is left that this worker can take."""
+    while not stopping() and _run_next(site, desk, stopping):
+        pass
+
+
+@contextmanager
+def present(site: Site, desk: Desk) -> Iterator[None]:
+    """Shows that this worker is alive, takes back lost jobs, and makes up for lost messages."""
+
+    def report_for_duty() -> None:
+        with desk.database.write() as session:
+            announce(session, site.row(), site.settings.lease_seconds)
+        tidy(desk.database)
+        for queue in _wanted_messages(site, desk):
+            desk.broker.wake(queue)
+
+    try:
+        with repeating(report_for_duty, site.settings.upkeep_seconds):
+            yield
+    finally:
+        with suppress(*OUTAGES), desk.database.write() as session:
+            retire(session, site.name)
+
+
+def _wanted_messages(site: Site, desk: Desk) -> list[str]:
+    """Only as many as this worker could act on, so that they never pile up."""
+    with desk.database.read() as session:
+        idle, lengths = 0 if site.refusal else idle_slots(session, site.row()), queue_lengths(session)
+    return [queue for queue in site.queues for _ in range(min(idle, lengths.get(queue, 0)))]
+
+
+def _run_next(site: Site, desk: Desk, stopping: Callable[[], bool]) -> bool:
+    def run(queues: list[str], gpu: Gpu | None) -> bool:
+        with desk.database.write() as session:
+            lease = claim(session, queues, site.name, site.settings.lease_seconds)
+        if lease:
+            Attempt(site, desk, lease, gpu, stopping).run()
+        return lease is not None
+
+    # Cards first: any worker can take a CPU job.
+    for gpu in site.gpus:
+        with site.reserve(gpu) as free:
+            if free and run(queues_of(gpu), gpu):
+                return True
+    return site.takes_cpu_jobs and run([CPU], None)
