@@ -1,0 +1,143 @@
+"""Where one run's trials are carried out: its toolchains, its probes, its clock and its count."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Self
+
+from trimton.errors import CannotRun, TrimtonError
+from trimton.options import Options
+from trimton.oracle.probe import Probe
+from trimton.oracle.provision import provide
+from trimton.oracle.toolchain import Toolchain
+from trimton.oracle.trial import Observation, Trial
+from trimton.targets import TARGETS, Target
+
+POLL_SECONDS = 0.1
+
+
+class Interrupted(Exception):
+    """The budget is spent, or the user has asked to stop."""
+
+
+class Lab:
+    def __init__(
+        self,
+        release: str | None,
+        requirements: Sequence[str],
+        options: Options,
+        say: Callable[[str], None] = lambda _message: None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self.options = options
+        self.trials = 0
+        self._wanted = release
+        self._requirements = requirements
+        self._say = say
+        self._stop = stop or threading.Event()
+        self._resources = contextlib.ExitStack()
+        self._toolchains: dict[str | None, Toolchain] = {}
+        self._warm: Probe | None = None
+        self._bare: dict[tuple[Path, ...], Probe] = {}
+
+    def __enter__(self) -> Self:
+        self.release = self.toolchain(self._wanted).release
+        self._deadline = time.monotonic() + self.options.budget  # a first download is not the case's fault
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._resources.close()
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @contextlib.contextmanager
+    def budget_moved_by(self, seconds: float) -> Iterator[None]:
+        """Gives a step that must not be lost some overtime or, if negative, keeps time back for later steps."""
+        self._deadline += seconds
+        try:
+            yield
+        finally:
+            self._deadline -= seconds
+
+    def toolchain(self, release: str | None) -> Toolchain:
+        if release not in self._toolchains:
+            provided = provide(release, self._requirements, say=self._say, stop=self._stop)
+            self._toolchains[release] = self._resources.enter_context(provided)
+        return self._toolchains[release]
+
+    def submit(self, trial: Trial) -> Future[Observation]:
+        """Starts a trial, or queues it behind `jobs` others. A release that cannot be had is that trial's trouble."""
+        self.check_time()
+        self.trials += 1
+        try:
+            return self._submit(trial)
+        except TrimtonError as error:
+            future: Future[Observation] = Future()
+            future.set_result(Observation(trouble=error))
+            return future
+
+    def result(self, future: Future[Observation]) -> Observation:
+        try:
+            while not wait([future], POLL_SECONDS).done:
+                self.check_time()
+        except Interrupted:
+            future.cancel()
+            raise
+        return future.result()
+
+    def run(self, trial: Trial) -> Observation:
+        return self.result(self.submit(trial))
+
+    def run_all(self, trials: Iterable[Trial]) -> list[Observation]:
+        return self._results([self.submit(trial) for trial in trials])
+
+    def run_fresh(self, trials: Sequence[Trial]) -> list[Observation]:
+        """Each in an interpreter of its own, which has never imported Triton."""
+        toolchain = self.toolchain(self._wanted)
+        self.check_time()
+        self.trials += len(trials)
+        with contextlib.ExitStack() as stack:
+            probes = [stack.enter_context(contextlib.closing(Probe(toolchain, self.options, None))) for _ in trials]
+            return self._results([p.submit(trial, _path(toolchain)) for p, trial in zip(probes, trials, strict=True)])
+
+    def check_time(self) -> None:
+        if self._stop.is_set() or self.seconds_left <= 0:
+            raise Interrupted
+
+    def _results(self, futures: Sequence[Future[Observation]]) -> list[Observation]:
+        try:
+            return [self.result(future) for future in futures]
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def _submit(self, trial: Trial) -> Future[Observation]:
+        release = trial.release or self.release
+        if trial.target.is_amd and release.startswith("2."):
+            raise CannotRun(f"Triton {release} has no AMD backend. Its first release with one is 3.0.0.")
+        if release == self.release:
+            self._warm = self._warm or self._start(self.toolchain(self._wanted), _warm_up_target(trial.target))
+            return self._warm.submit(trial)
+        # Another release gets only a few trials, so all share one import of torch and none is warmed up.
+        toolchain = self.toolchain(release)
+        key = (toolchain.python, *toolchain.packages)
+        if key not in self._bare:
+            self._bare[key] = self._start(toolchain, None)
+        return self._bare[key].submit(trial, _path(toolchain))
+
+    def _start(self, toolchain: Toolchain, warm: Target | None) -> Probe:
+        return self._resources.enter_context(contextlib.closing(Probe(toolchain, self.options, warm)))
+
+
+def _path(toolchain: Toolchain) -> list[Path]:
+    return [toolchain.triton] if toolchain.triton else []
+
+
+def _warm_up_target(target: Target) -> Target:
+    """One that every release knows: on a target too new for it, any kernel may abort the server."""
+    return TARGETS["gfx942" if target.is_amd else "sm_80"]

@@ -1,0 +1,164 @@
+"""The engine's end of one fork server."""
+
+import base64
+import contextlib
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, InvalidStateError
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import trimton.probe
+from trimton.errors import CannotRun
+from trimton.options import Options
+from trimton.oracle.replies import read_reply
+from trimton.oracle.toolchain import Toolchain
+from trimton.oracle.trial import Observation, Trial
+from trimton.targets import Target
+
+PROBE_MAIN = Path(trimton.probe.__file__).parent / "__main__.py"
+REPLY_BYTES = 256 << 20
+CLOSE_SECONDS = 5
+
+# Each would change what is compiled without appearing in the minimized script. A case's switches go with its trials.
+_SWITCH_PREFIXES = ("TRITON_", "MLIR_", "LLVM_", "DISABLE_", "ENABLE_", "AMDGCN_", "NVPTX_", "PTXAS_", "OPTIMIZE_")
+_FIXED_ENVIRONMENT = {
+    "CUDA_VISIBLE_DEVICES": "",
+    "HIP_VISIBLE_DEVICES": "",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    # Thread pools do not survive a fork.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+}
+
+
+class Probe:
+    """With `warm`, it has the toolchain's Triton loaded and has compiled for that target. Without, it has only torch,
+    and each trial names the Triton to import."""
+
+    def __init__(self, toolchain: Toolchain, options: Options, warm: Target | None) -> None:
+        self._options = options
+        self._scratch = Path(tempfile.mkdtemp(prefix="trimton-"))
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._ids = itertools.count(1)
+        self._pending: dict[int, tuple[Future[Observation], Mapping[str, float]]] = {}
+        self._lock = threading.Lock()
+        self._death: CannotRun | None = None
+        self._has_replied = False
+        path = [*([toolchain.triton] if warm and toolchain.triton else []), *toolchain.packages]
+        settings = {
+            "path": [str(folder) for folder in path],
+            "scratch": str(self._scratch),
+            "jobs": options.jobs,
+            "warm": warm and asdict(warm),
+        }
+        self._process = subprocess.Popen(
+            [toolchain.python, PROBE_MAIN, json.dumps(settings)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            cwd=self._scratch,
+            env=_environment(self._scratch),
+            start_new_session=True,  # Ctrl-C is for the engine, which still needs its probes
+        )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+        self._reader = threading.Thread(target=self._read_replies, daemon=True)
+        self._reader.start()
+
+    def submit(self, trial: Trial, path: Sequence[Path] = ()) -> Future[Observation]:
+        """Cancelling the future ends the trial."""
+        future: Future[Observation] = Future()
+        request = self._request(trial, path)
+        with self._lock:
+            if self._death:
+                raise self._death
+            self._pending[request["id"]] = (future, request["limits"])
+        self._send(request)
+        future.add_done_callback(lambda done: done.cancelled() and self._cancel(request["id"]))
+        return future
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._requests.close()
+        try:
+            # One that has never replied may still be importing torch.
+            self._process.wait(CLOSE_SECONDS if self._has_replied else 0.3)
+        except subprocess.TimeoutExpired:
+            os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        self._reader.join(CLOSE_SECONDS)
+        self._replies.close()
+        self._log.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _request(self, trial: Trial, path: Sequence[Path]) -> dict[str, Any]:
+        stop = trial.stop_after
+        return {
+            **trial.details,
+            "id": next(self._ids),
+            "action": trial.action,
+            "files": {name: base64.b64encode(content).decode() for name, content in trial.files.items()},
+            "entry": trial.entry,
+            "target": asdict(trial.target),
+            "path": [str(folder) for folder in path],
+            "switches": dict(trial.switches),
+            "traced": trial.traced,
+            "capture": trial.capture,
+            "keep_module": trial.keep_module,
+            "types": trial.types,
+            "stop_after": stop and {"stage": stop.stage, "pass": stop.pass_name, "index": stop.index},
+            "limits": {
+                "hang_seconds": trial.hang_seconds or self._options.hang_seconds,
+                "host_seconds": trial.host_seconds or self._options.host_seconds,
+                "memory_bytes": self._options.memory_bytes,
+            },
+        }
+
+    def _cancel(self, request_id: int) -> None:
+        self._pending.pop(request_id, None)
+        self._send({"cancel": request_id})
+
+    def _send(self, message: Mapping[str, Any]) -> None:
+        with contextlib.suppress(OSError, ValueError):  # the reader reports a server that has died
+            self._requests.write(json.dumps(message).encode() + b"\n")
+            self._requests.flush()
+
+    def _read_replies(self) -> None:
+        try:
+            while line := self._replies.readline(REPLY_BYTES):
+                self._has_replied = True
+                reply = json.loads(line)
+                if waiting := self._pending.pop(reply["id"], None):
+                    with contextlib.suppress(InvalidStateError):
+                        waiting[0].set_result(read_reply(reply, waiting[1]))
+        finally:
+            self._fail_pending()
+
+    def _fail_pending(self) -> None:
+        self._log.seek(0)
+        last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2][-500:]
+        with self._lock:
+            self._death = CannotRun(f"The process that runs Triton ended unexpectedly. {last_words}".strip())
+            for future, _ in list(self._pending.values()):
+                with contextlib.suppress(InvalidStateError):
+                    future.set_exception(self._death)
+
+
+def _environment(scratch: Path) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("TRIMTON_", "PYTEST_", *_SWITCH_PREFIXES)) or name.endswith("_PATH")
+    }
+    return {**inherited, **_FIXED_ENVIRONMENT, "TMPDIR": str(scratch)}

@@ -1,0 +1,151 @@
+"""Reads the probe's reply to a trial, and tells the user's failures from our own trouble."""
+
+import dataclasses
+import re
+import signal
+from collections.abc import Mapping
+from typing import Any
+
+from trimton.errors import BadInput, CannotRun, TrimtonError
+from trimton.oracle.diagnosis import Evidence, Raised, diagnose
+from trimton.oracle.failure import Failure, Kind
+from trimton.oracle.trial import Incident, Module, Observation, Position
+
+# Errors in the shape of the code, which no value read from a tensor brings about.
+_STRUCTURAL_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError")
+_NEEDS_REAL_GPU = re.compile(
+    r"not compiled with CUDA|NVIDIA driver|No (CUDA|HIP) GPUs|libcuda|libamdhip|\b_cuda_\w+|dummy base class"
+    r"|'CPU' backend|ATen_cuda|CUDA (driver|error|support)|not linked with support|[Nn]vml|NCCL|'(Driver|Utils)' object"
+)
+_OUT_OF_MEMORY = re.compile(r"^MemoryError|DefaultCPUAllocator|Cannot allocate memory|bad_alloc|ERROR: out of memory")
+_OUT_OF_ROOM = re.compile(r"No space left on device|Disk quota exceeded|Too many open files|File too large")
+
+
+def read_reply(reply: Mapping[str, Any], limits: Mapping[str, float]) -> Observation:
+    try:
+        return _Reading(reply, limits).observation()
+    except (AttributeError, KeyError, TypeError, ValueError):  # the script can write to its own journal
+        return Observation(trouble=CannotRun("The script's process left a record that cannot be read."))
+
+
+class _Reading:
+    def __init__(self, reply: Mapping[str, Any], limits: Mapping[str, float]) -> None:
+        self._reply = reply
+        self._limits = limits
+        self._facts = {name: value for fact in reply["facts"] for name, value in fact.items()}
+        self._incidents: list[Incident] = []
+        self._troubles: list[TrimtonError] = []
+        self._unchecked: list[str] = []
+
+    def observation(self) -> Observation:
+        for record in self._reply["incidents"]:
+            self._read_exception(record)
+        if not self._facts.get("ended"):
+            self._read_sudden_end(self._reply["last"])
+        if skipped := self._facts.get("skipped"):
+            self._unchecked.append(f"{skipped} generates kernels only for a GPU that is really there.")
+        return Observation(
+            incidents=tuple(self._incidents),
+            trouble=self._troubles[0] if self._troubles and not self._incidents else None,
+            unchecked=tuple(dict.fromkeys(self._unchecked)),
+            facts=self._facts,
+            types=dict(self._reply["types"] or {}),
+            output=self._text(self._reply["output"]),
+            cpu_seconds=self._reply["cpu_seconds"],
+        )
+
+    def _read_exception(self, record: Mapping[str, Any]) -> None:
+        text = {name: self._text(record[name] or "") for name in ("type", "message", "cause", "function", "line")}
+        raised = Raised(text["type"], text["message"], text["cause"], text["function"] or None, text["line"])
+        headline = str(raised).partition("\n")[0][:300]
+        on_host = not record.get("step") and raised.type != "OutOfResources"
+        if trouble := _own_trouble(raised, self._text(record["missing_module"] or ""), on_host):
+            self._troubles.append(trouble)
+        elif on_host and _NEEDS_REAL_GPU.search(str(raised)):
+            self._unchecked.append(f"The script stopped at something that is not simulated: {headline}")
+        elif on_host and record["after_reading_output"] and raised.type not in _STRUCTURAL_ERRORS:
+            self._unchecked.append(f"The script stopped after reading what a kernel would have written: {headline}")
+        else:
+            traceback = f"Traceback (most recent call last):\n{self._text(record['traceback'])}{raised}\n"
+            self._add(record, raised=raised, traceback=traceback)
+
+    def _read_sudden_end(self, last: Mapping[str, Any]) -> None:
+        exceeded, code = self._reply["exceeded"], self._reply["exit"]
+        if exceeded == "step_time":
+            self._add_hang(last)
+        elif exceeded == "host_time" and self._facts.get("read_output"):
+            self._unchecked.append(f"The script was stopped after {self._limits['host_seconds']:g} s on the host.")
+        elif exceeded:
+            self._troubles.append(self._past_limit(exceeded, in_compiler=bool(last["step"])))
+        elif error := self._facts.get("probe_error"):
+            self._troubles.append(CannotRun(f"The script could not be started: {self._text(error).splitlines()[-1]}"))
+        elif code == -signal.SIGKILL or _OUT_OF_MEMORY.search(last["diagnostics"]):
+            self._troubles.append(CannotRun("The script was killed, probably because this machine ran out of memory."))
+        elif code < 0:
+            self._add(last, signal_name=signal.Signals(-code).name)
+        elif last["step"]:
+            self._add(last, raised=Raised("SystemExit", f"the compiler exited with status {code}"))
+
+    def _past_limit(self, limit: str, in_compiler: bool) -> TrimtonError:
+        gibibytes = self._limits["memory_bytes"] / 2**30
+        if limit == "memory" and in_compiler:
+            return CannotRun(f"The compiler needed more than the {gibibytes:g} GB of memory that one run may use.")
+        return BadInput(
+            {
+                "memory": f"The script was stopped because it used more than {gibibytes:g} GB of host memory.",
+                "output": "The script was stopped because it printed too much.",
+                "host_time": f"The script was stopped after {self._limits['host_seconds']:g} s outside the compiler "
+                "without failing. It may loop for ever; cut it down to the part that launches the kernel.",
+            }[limit]
+        )
+
+    def _add(
+        self,
+        record: Mapping[str, Any],
+        raised: Raised | None = None,
+        signal_name: str | None = None,
+        traceback: str = "",
+    ) -> None:
+        position = _position(record)
+        output = self._text(record.get("diagnostics") or "") if position else ""
+        stage, pass_name = (position.stage, position.pass_name) if position else ("host", None)
+        if failure := diagnose(Evidence(output, stage, pass_name, raised, signal_name)):
+            self._append(record, dataclasses.replace(failure, output=output + traceback))
+
+    def _add_hang(self, last: Mapping[str, Any]) -> None:
+        step = last["step"]
+        message = f"{step['pass'] or step['stage']} did not finish in {self._limits['hang_seconds']:g} s"
+        self._append(last, Failure(Kind.COMPILE_HANG, step["stage"], step["pass"], message, "does not finish"))
+
+    def _append(self, record: Mapping[str, Any], failure: Failure) -> None:
+        kept, launch = record.get("module"), record.get("launch")
+        module = Module(self._text(kept["text"]), kept["stage"], kept["pipeline"]) if kept else None
+        calls = tuple(map(self._text, record.get("calls", ())))
+        self._incidents.append(Incident(failure, _position(record), launch and self._text(launch), module, calls))
+
+    def _text(self, value: str) -> str:
+        """Without the trial's own folder, which differs every time, and without what UTF-8 cannot hold."""
+        return value.replace(self._reply["folder"] + "/", "").encode(errors="replace").decode()
+
+
+def _position(record: Mapping[str, Any]) -> Position | None:
+    step = record.get("step")
+    return Position(str(step["stage"]), step["pass"] and str(step["pass"]), int(step["index"])) if step else None
+
+
+def _own_trouble(raised: Raised, missing_module: str, on_host: bool) -> TrimtonError | None:
+    package = missing_module.partition(".")[0]
+    if package and package != "triton":
+        return BadInput(
+            f"The script imports {missing_module}, which is not installed. "
+            "Name its package with --require, or put its file beside the script."
+        )
+    if _OUT_OF_ROOM.search(str(raised)):
+        return CannotRun(f"The script ran out of room on this machine: {raised}")
+    if _OUT_OF_MEMORY.search(str(raised)):
+        return (BadInput if on_host else CannotRun)("The script asked for more host memory than there is.")
+    if on_host and raised.type in ("SyntaxError", "IndentationError", "TabError"):
+        return BadInput(f"The script has a syntax error: {raised.message}")
+    if raised.type in ("FileNotFoundError", "PermissionError"):
+        return (BadInput if on_host else CannotRun)(f"The script needs a file that it cannot get: {raised.message}")
+    return None

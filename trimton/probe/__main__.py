@@ -1,0 +1,16 @@
+"""Starts the fork server: `python __main__.py SETTINGS_JSON`."""
+
+import importlib
+import json
+import sys
+import types
+from pathlib import Path
+
+if __name__ == "__main__":
+    # Loaded under a name of its own, so that the engine and its dependencies are never imported here.
+    package = types.ModuleType("trimton_probe")
+    package.__path__ = [str(Path(__file__).parent)]
+    sys.modules[package.__name__] = package
+    settings = json.loads(sys.argv[1])
+    sys.path[:] = [*settings["path"], *(entry for entry in sys.path if entry not in package.__path__)]
+    importlib.import_module("trimton_probe.server").serve(settings)

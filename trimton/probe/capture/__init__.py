@@ -1,0 +1,1 @@
+"""Writes live objects back out as source code."""

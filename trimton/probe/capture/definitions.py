@@ -1,0 +1,153 @@
+"""A kernel's source, with all that it refers to gathered from wherever it was defined."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import enum
+import inspect
+import sys
+import textwrap
+import types
+from typing import Any
+
+import triton
+import triton.language as tl
+
+from .. import releases
+from .literals import MODULE_IMPORTS, Literals, Unwritable, is_from_toolchain
+
+_MISSING = object()
+_JIT_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "noinline", "debug")
+
+
+class Definitions(Literals):
+    def __init__(self) -> None:
+        super().__init__()
+        self.constants: list[str] = []
+        self.functions: list[str] = []  # each after those that it uses
+        self._names: dict[Any, str] = {}
+        self._taken = {alias for alias, _ in MODULE_IMPORTS.values()} | set(dir(builtins))
+
+    def other(self, value: Any) -> str:
+        if isinstance(value, enum.Enum):
+            return self.source(value.value)
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return f"{self.other(type(value))}({', '.join(map(self.source, value))})"
+        if hasattr(value, "item") and not callable(value):  # a numpy scalar
+            return self.source(value.item())
+        if not callable(value) or not hasattr(value, "__name__"):
+            return super().other(value)
+        if is_from_toolchain(value):
+            return self.reference(value)
+        if id(value) not in self._names:
+            self._define(value)
+        return self._names[id(value)]
+
+    def global_name(self, name: str, value: Any) -> str:
+        """An expression for `value`, which a kernel reached as the global `name`."""
+        if isinstance(value, types.ModuleType | tl.dtype) or (callable(value) and not isinstance(value, tl.constexpr)):
+            return self.source(value)
+        source = self.source(value)
+        if isinstance(value, tl.constexpr) or releases.VERSION >= (3, 0):
+            source = f"{self.module(tl)}.constexpr({source})"
+        if (name, source) not in self._names:
+            self._names[name, source] = self._claim(name)
+            self.constants.append(f"{self._names[name, source]} = {source}")
+        return self._names[name, source]
+
+    def _claim(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def _define(self, value: Any) -> None:
+        name = self._names[id(value)] = self._claim(value.__name__)
+        if isinstance(value, type) and hasattr(value, "_fields"):
+            self.imports.add("from collections import namedtuple")
+            self.constants.append(f"{name} = namedtuple({name!r}, {list(value._fields)})")
+            return
+        is_jit = isinstance(value, releases.jit_types())
+        original = inspect.unwrap(value.fn if is_jit else value)
+        try:
+            node = ast.parse(value.src if is_jit else textwrap.dedent(inspect.getsource(original))).body[0]
+        except (OSError, TypeError) as error:
+            raise Unwritable(f"{value.__name__}, which has no source") from error
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+            raise Unwritable(value.__name__)
+        node.name = name
+        self._taken |= _bound_names(node)
+        _Resolver(self, _scope_of(original), _bound_names(node)).generic_visit(node)
+        if is_jit:
+            node.decorator_list = [_parse(self._decorator(value))]
+        self.functions.append(ast.unparse(node))
+
+    def _decorator(self, function: Any) -> str:
+        if type(function).__name__ == "ConstexprFunction":
+            return f"{self.module(triton)}.constexpr_function"
+        is_gluon = getattr(function, "is_gluon", bool)()
+        decorator = f"{self.module(sys.modules['triton.experimental.gluon'] if is_gluon else triton)}.jit"
+        values = {option: getattr(function, option, None) for option in _JIT_OPTIONS}
+        options = [
+            f"{option}={value if value is True else self._parameter_names(function, value)}"
+            for option, value in values.items()
+            if value
+        ]
+        return f"{decorator}({', '.join(options)})" if options else decorator
+
+    def _parameter_names(self, function: Any, parameters: Any) -> list[str]:
+        return sorted(function.arg_names[item] if isinstance(item, int) else item for item in parameters)
+
+
+class _Resolver(ast.NodeTransformer):
+    """Replaces each global name, or attribute of a module, by an expression that stands without its module."""
+
+    def __init__(self, definitions: Definitions, scope: dict[str, Any], local_names: set[str]) -> None:
+        self._definitions = definitions
+        self._scope = scope
+        self._locals = local_names
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        value = self._look_up(node)
+        return node if value is _MISSING else _parse(self._definitions.global_name(node.id, value))
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        owner, value = self._look_up(node.value), self._look_up(node)
+        if value is _MISSING or (is_from_toolchain(owner) and getattr(value, "__name__", None) not in MODULE_IMPORTS):
+            return self.generic_visit(node)
+        return _parse(self._definitions.global_name(node.attr, value))
+
+    def visit_arg(self, node: ast.arg) -> ast.arg:
+        if isinstance(node.annotation, ast.Constant) and node.annotation.value == "tl.constexpr":
+            node.annotation = _parse(f"{self._definitions.module(tl)}.constexpr")
+        elif node.annotation:
+            node.annotation = self.visit(node.annotation)
+        return node
+
+    def _look_up(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Name):
+            return _MISSING if node.id in self._locals else self._scope.get(node.id, _MISSING)
+        if isinstance(node, ast.Attribute):
+            owner = self._look_up(node.value)
+            if isinstance(owner, types.ModuleType) or (isinstance(owner, type) and not is_from_toolchain(owner)):
+                return getattr(owner, node.attr, _MISSING)
+        return _MISSING
+
+
+def _parse(source: str) -> ast.expr:
+    return ast.parse(source, mode="eval").body
+
+
+def _scope_of(definition: Any) -> dict[str, Any]:
+    if isinstance(definition, type):
+        return vars(sys.modules[definition.__module__])
+    cells = zip(definition.__code__.co_freevars, definition.__closure__ or (), strict=True)
+    return {**definition.__globals__, **{name: cell.cell_contents for name, cell in cells}}
+
+
+def _bound_names(definition: ast.AST) -> set[str]:
+    nodes = list(ast.walk(definition))
+    stored = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}

@@ -1,0 +1,57 @@
+"""One launch as a standalone script: the kernel, what it uses, and a call with each argument in its place."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .definitions import Definitions
+
+_NOT_OPTIONS = ("grid", "warmup", "stream", "device", "device_type")
+_SWITCH = re.compile(r"(TRITON|MLIR|LLVM|DISABLE|ENABLE|AMDGCN|NVPTX|PTXAS|OPTIMIZE)_\w+(?<!_PATH)(?<!_DIR)(?<!_HOME)")
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+def to_script(launch: Launch) -> str:
+    definitions = Definitions()
+    name = definitions.source(launch.kernel)
+    signature = inspect.signature(launch.kernel.fn)
+    named = {key: value for key, value in launch.kwargs.items() if key in signature.parameters}
+    bound = signature.bind(*launch.args, **named)
+    bound.apply_defaults()
+    arguments = [*map(definitions.source, bound.args), *_keywords(definitions, {**bound.kwargs, **_options(launch)})]
+    call = f"{name}[{definitions.source(_grid(launch, bound.arguments))}]({', '.join(arguments)})"
+    imports = sorted(definitions.imports, key=lambda statement: (statement.startswith("from"), statement))
+    return "\n".join([*_switches(), *imports, *definitions.constants, *definitions.functions, call]) + "\n"
+
+
+def _switches() -> list[str]:
+    """The server starts without any, so these were set by the reporter or the script. Triton reads some on import."""
+    names = sorted(name for name in os.environ if _SWITCH.fullmatch(name))
+    return ["import os", *(f"os.environ[{name!r}] = {os.environ[name]!r}" for name in names)] if names else []
+
+
+def _options(launch: Launch) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in launch.kwargs.items()
+        if key not in launch.kernel.arg_names and key not in _NOT_OPTIONS and value is not None
+    }
+
+
+def _keywords(definitions: Definitions, values: dict[str, Any]) -> list[str]:
+    return [f"{key}={definitions.source(value)}" for key, value in values.items()]
+
+
+def _grid(launch: Launch, arguments: dict[str, Any]) -> tuple[int, ...]:
+    grid = launch.kwargs.get("grid") or (1,)
+    return tuple(int(size) for size in (grid(dict(arguments)) if callable(grid) else grid))

@@ -1,0 +1,76 @@
+"""One trial as the server sees it: a forked process, its limits, and its reply."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from . import processes, trial
+from .journal import Journal
+
+OUTPUT_BYTES = 256 << 20
+# A step that uses no processor is waiting on a lock. Wall time is stretched by load, so it gets this much slack.
+DEADLOCK_FACTOR = 10
+
+
+class Child:
+    def __init__(self, request: dict[str, Any], settings: dict[str, Any], foreign_fds: Sequence[int]) -> None:
+        self.id = request["id"]
+        self.journal = Journal()
+        self._limits = request["limits"]
+        self._folder = Path(settings["scratch"], f"{self.id:06}")
+        self._exceeded: str | None = None
+        self._started = self._checked = self._step_started = time.monotonic()
+        self._step: Any = None
+        self._cpu_at_step_start = self._host_seconds = 0.0
+        self._folder.mkdir()
+        self.pid = os.fork()
+        if self.pid == 0:
+            trial.run_and_exit(request, settings, self._folder, self.journal, foreign_fds)
+
+    def enforce_limits(self, table: processes.ProcessTable) -> None:
+        self._exceeded = self._exceeded or self._exceeded_limit(table.tree(self.pid))
+        if self._exceeded:
+            processes.kill(self.pid)
+
+    def _exceeded_limit(self, tree: list[processes.Process]) -> str | None:
+        if sum(process.memory_bytes for process in tree) > self._limits["memory_bytes"]:
+            return "memory"
+        if sum(page.size for page in self.journal.pages) > OUTPUT_BYTES:
+            return "output"
+        return self._exceeded_time(sum(process.cpu_seconds for process in tree))
+
+    def _exceeded_time(self, cpu_seconds: float) -> str | None:
+        step, now = self.journal.step.get(), time.monotonic()
+        elapsed, self._checked = now - self._checked, now
+        if step != self._step:
+            self._step, self._step_started, self._cpu_at_step_start = step, now, cpu_seconds
+        if step is None:
+            self._host_seconds += elapsed
+            return "host_time" if self._host_seconds > self._limits["host_seconds"] else None
+        busy = max(cpu_seconds - self._cpu_at_step_start, (now - self._step_started) / DEADLOCK_FACTOR)
+        return "step_time" if busy > self._limits["hang_seconds"] else None
+
+    def finish(self, status: int, cpu_seconds: float) -> dict[str, Any]:
+        """The reply to its request, once it has ended."""
+        processes.kill(self.pid)
+        journal = self.journal
+        reply = {
+            "id": self.id,
+            "folder": str(trial.source_folder(self._folder)),
+            "exit": os.waitstatus_to_exitcode(status),
+            "exceeded": self._exceeded,
+            "cpu_seconds": cpu_seconds,
+            "incidents": journal.incidents.values(),
+            "last": journal.snapshot(),
+            "facts": journal.facts.values(),
+            "types": journal.types.get(),
+            "output": journal.output.text(),
+        }
+        journal.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        return reply

@@ -1,0 +1,52 @@
+"""Wraps Triton's entry points, so that `watch` hears of every launch, compilation and stage."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from triton.runtime.autotuner import Autotuner
+
+from . import expression_types, pass_tracing, releases
+from .capture.launch import Launch
+from .patching import around
+from .simulated import driver
+from .watch import watch
+
+
+@functools.cache
+def install() -> None:
+    releases.skip_installation_hash()
+    releases.around_launch(_launch)
+    releases.around_compile(_compile)
+    releases.around_stages(_stage)
+    around(Autotuner, "_bench", _bench)
+    pass_tracing.install()
+    expression_types.install()
+
+
+def _launch(run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
+    releases.reread_switches()
+    with watch.launching(Launch(kernel, args, kwargs)):
+        compiled = run(*args, **kwargs)
+        if not kwargs.get("warmup"):
+            driver.after_launch([*args, *kwargs.values()])
+        return compiled
+
+
+def _compile(compile_kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    with watch.compiling():
+        return compile_kernel(*args, **kwargs)
+
+
+def _stage(name: str, lower: Callable[..., Any], source: Any, *args: Any, **kwargs: Any) -> Any:
+    watch.enter_stage(name)
+    if not isinstance(source, str | bytes):
+        watch.keep_input(source.str, None)
+    return lower(source, *args, **kwargs)
+
+
+def _bench(bench: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    with watch.autotuning():
+        return bench(*args, **kwargs)

@@ -1,0 +1,75 @@
+"""Runs MLIR passes one at a time, which names the pass that fails and gives its input."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from . import releases
+from .patching import around
+from .releases import PassManager
+from .watch import watch
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One call of an `add_*` binding."""
+
+    add: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def add_to(self, manager: Any) -> None:
+        self.add(manager, *self.args, **self.kwargs)
+
+
+class TracedPassManager(PassManager):  # type: ignore[misc]
+    def __init__(self, context: Any) -> None:
+        super().__init__(context)
+        self.context = context
+        self.passes: list[Pass] = []
+        self.debug = False
+
+    def enable_debug(self) -> Any:
+        self.debug = True
+        return super().enable_debug()
+
+    def run(self, module: Any, *args: Any) -> None:
+        if not watch.request.get("traced") or watch.stage is None:
+            super().run(module, *args)
+            return
+        pipelines = releases.pipeline_texts(self.context, self.passes)
+        names = [pass_name(pipeline) for pipeline in pipelines]
+        for position, (step, pipeline) in enumerate(zip(self.passes, pipelines, strict=True)):
+            watch.enter_step(names[position])
+            watch.keep_input(module.str, pipeline)
+            self._run_alone(step, module, args)
+            watch.leave_pass(names[position + 1 :])
+        watch.enter_step(None)
+        watch.keep_input(module.str, None)
+
+    def _run_alone(self, step: Pass, module: Any, args: tuple[Any, ...]) -> None:
+        manager = PassManager(self.context)
+        if self.debug:
+            manager.enable_debug()
+        step.add_to(manager)
+        manager.run(module, *args)
+
+
+def pass_name(pipeline: str) -> str:
+    """`tt.func(some-pass{option=1})` is named `some-pass`."""
+    return re.split(r"[{),]", re.sub(r"^([\w.]+\()+", "", pipeline))[0].strip()
+
+
+def install() -> None:
+    for owner, name in releases.pass_bindings(TracedPassManager):
+        around(owner, name, _record)
+    releases.ir.pass_manager = TracedPassManager
+
+
+def _record(add: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    if args and isinstance(args[0], TracedPassManager):
+        args[0].passes.append(Pass(add, args[1:], kwargs))
+    return add(*args, **kwargs)

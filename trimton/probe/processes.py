@@ -1,0 +1,67 @@
+"""The processes below the server: what they use, and ending them."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import signal
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_libc = ctypes.CDLL(None)
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    parent: int
+    cpu_seconds: float  # its own, and that of the children that it has waited for
+    memory_bytes: int
+
+
+class ProcessTable:
+    def __init__(self) -> None:
+        self._by_pid = {process.pid: process for name in os.listdir("/proc") if (process := _read(name))}  # noqa: PTH208
+        self._children = defaultdict(list)
+        for process in self._by_pid.values():
+            self._children[process.parent].append(process.pid)
+
+    def children(self, pid: int) -> list[int]:
+        return self._children[pid]
+
+    def tree(self, pid: int) -> list[Process]:
+        pids = [pid] if pid in self._by_pid else []
+        for member in pids:
+            pids.extend(self._children[member])
+        return [self._by_pid[member] for member in pids]
+
+
+def _read(name: str) -> Process | None:
+    if not name.isdigit():
+        return None
+    try:
+        fields = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return None
+    cpu_seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return Process(int(name), int(fields[1]), cpu_seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE"))
+
+
+def adopt_orphans() -> None:
+    """Keeps a descendant that makes itself a daemon below this process, where it can be counted and ended."""
+    _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    _libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+
+
+def kill(pid: int) -> None:
+    """Ends a process, and the group that it leads."""
+    for send in (os.killpg, os.kill):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            send(pid, signal.SIGKILL)

@@ -1,0 +1,203 @@
+"""All that differs between Triton releases."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import types
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import triton
+from triton.runtime.jit import JITFunction
+
+from .patching import around, returning
+
+if TYPE_CHECKING:
+    from .pass_tracing import Pass
+
+VERSION = tuple(int(part) for part in triton.__version__.split(".")[:2])
+
+compiler = importlib.import_module("triton.compiler.compiler")
+bindings = importlib.import_module("triton._C.libtriton" + (".triton" if VERSION < (3, 0) else ""))
+ir = bindings.ir
+PassManager: Any = ir.pass_manager
+
+_STAGE_FUNCTIONS_BEFORE_2_3 = {
+    "optimize_ttir": "ttir",
+    "ttir_to_ttgir": "ttgir",
+    "optimize_ttgir": "ttgir",
+    "ttgir_to_llir": "llir",
+    "llir_to_ptx": "ptx",
+    "ptx_to_cubin": "cubin",
+}
+# Triton 2 cannot print a pipeline. Its other passes are named as their bindings are.
+_PASS_NAMES_IN_2 = {
+    "inliner": "inline",
+    "canonicalizer": "canonicalize",
+    "licm": "loop-invariant-code-motion",
+    "reorder-broadcast": "triton-reorder-broadcast",
+    "rewrite-tensor-pointer": "triton-rewrite-tensor-pointer",
+    "plan-cta": "triton-nvidia-gpu-plan-cta",
+    "tritongpu-materialize-load-store": "triton-nvidia-gpu-materialize-load-store",
+    "tritongpu-ws-fixup-missing-attrs": "triton-nvidia-gpu-ws-fixup-missing-attrs",
+    "tritongpu-fence-insertion": "triton-nvidia-gpu-fence-insertion",
+}
+
+
+def skip_installation_hash() -> None:
+    """Triton reads its whole library, hundreds of megabytes, to key a cache that here is always empty."""
+    for module in ("runtime.jit", "runtime.cache", "runtime.autotuner", "common.backend", "compiler.compiler"):
+        owner = sys.modules.get(f"triton.{module}")
+        for name in ("triton_key", "version_key", "compute_core_version_key"):
+            if hasattr(owner, name):
+                setattr(owner, name, returning(triton.__version__))
+
+
+def reread_switches() -> None:
+    """Since 3.5 a few are read on import, which in a warm server was before the script set them."""
+    if hasattr(knobs := sys.modules.get("triton.knobs"), "refresh_knobs") and "TRITON_DEBUG" in os.environ:
+        knobs.refresh_knobs()  # type: ignore[union-attr]
+
+
+def around_launch(wrapper: Callable[..., Any]) -> None:
+    """`wrapper(run, kernel, *args, **kwargs)` replaces each launch, and makes it by `run(*args, **kwargs)`."""
+    if VERSION < (2, 2):
+        around(JITFunction, "_make_launcher", lambda make, kernel: functools.partial(wrapper, make(kernel), kernel))
+    else:
+        around(JITFunction, "run", lambda run, fn, /, *a, **k: wrapper(functools.partial(run, fn), fn, *a, **k))
+
+
+def around_compile(wrapper: Callable[..., Any]) -> None:
+    around(compiler, "compile", wrapper)
+    triton.compile = triton.compiler.compile = compiler.compile
+
+
+def around_stages(wrapper: Callable[..., Any]) -> None:
+    """`wrapper(name, lower, source, ...)` replaces each stage of compilation."""
+    if VERSION < (2, 3):
+        for function, stage in _STAGE_FUNCTIONS_BEFORE_2_3.items():
+            around(compiler, function, functools.partial(wrapper, stage))
+        return
+
+    def add_stages(add: Callable[..., None], backend: Any, stages: dict[str, Any], *args: Any) -> None:
+        add(backend, stages, *args)
+        stages.update({name: functools.partial(wrapper, name, lower) for name, lower in stages.items()})
+
+    for backend in _backend_classes():
+        around(backend, "add_stages", add_stages)
+
+
+def _backend_classes() -> list[Any]:
+    if VERSION < (3, 0):
+        return [compiler.CUDABackend]
+    return [backend.compiler for backend in importlib.import_module("triton.backends").backends.values()]
+
+
+def pass_bindings(manager_class: type) -> Iterator[tuple[Any, str]]:
+    """Where each function that adds a pass lives: on the pass manager in Triton 2, in modules since."""
+    owners = [manager_class] if VERSION < (3, 0) else _submodules(bindings)
+    for owner in owners:
+        yield from ((owner, name) for name in dir(owner) if name.startswith("add_"))
+
+
+def _submodules(module: types.ModuleType) -> Iterator[types.ModuleType]:
+    for value in vars(module).values():
+        if isinstance(value, types.ModuleType) and value.__name__.startswith(f"{module.__name__}."):
+            yield value
+            yield from _submodules(value)
+
+
+def pipeline_texts(context: Any, passes: Sequence[Pass]) -> list[str]:
+    """Each pass with its options, as `triton-opt` spells it."""
+    if VERSION < (3, 0):
+        names = [step.add.__name__.removeprefix("add_").removesuffix("_pass").replace("_", "-") for step in passes]
+        return [_PASS_NAMES_IN_2.get(name, name) for name in names]
+    if hasattr(PassManager, "get_pipeline_str"):
+        return [_unnested(_manager_of(context, step).get_pipeline_str()) for step in passes]
+    keys = [(id(step.add), repr([arg for arg in step.args if isinstance(arg, int | str)])) for step in passes]
+    for key, step in zip(keys, passes, strict=True):
+        if key not in _reproducer_pipelines:
+            _reproducer_pipelines[key] = _pipeline_from_reproducer(context, step)
+    return [_reproducer_pipelines[key] for key in keys]
+
+
+_reproducer_pipelines: dict[tuple[int, str], str] = {}
+
+
+def _manager_of(context: Any, step: Pass) -> Any:
+    manager = PassManager(context)
+    step.add_to(manager)
+    return manager
+
+
+def _pipeline_from_reproducer(context: Any, step: Pass) -> str:
+    """Up to 3.2 a pipeline is printed only into a reproducer, just before it runs; on an empty module it may crash."""
+    with tempfile.NamedTemporaryFile("r") as reproducer:
+        if (pid := os.fork()) == 0:
+            try:
+                os.environ["TRITON_REPRODUCER_PATH"] = reproducer.name
+                os.close(2)
+                _manager_of(context, step).run(ir.builder(context).create_module())
+            finally:
+                os._exit(0)
+        os.waitpid(pid, 0)
+        found = re.search(r'pipeline: (".*")', Path(reproducer.name).read_text())
+    return _unnested(json.loads(found[1])) if found else step.add.__name__
+
+
+def _unnested(pipeline: str) -> str:
+    return re.sub(r"^(?:builtin\.module|any)\((.*)\)$", r"\1", pipeline.strip(), flags=re.DOTALL)
+
+
+def supports_amd() -> bool:
+    return VERSION >= (3, 0)
+
+
+def loaded_binary() -> tuple[int, ...]:
+    """What a driver answers: module, function, registers, spills and, since 3.4, the most threads in a block."""
+    return (1, 1, 32, 0, 1024) if VERSION >= (3, 4) else (1, 1, 32, 0)
+
+
+def make_target(backend: str, arch: int | str, warp_size: int) -> Any:
+    if VERSION < (3, 0):
+        return (backend, arch)
+    return importlib.import_module("triton.backends.compiler").GPUTarget(backend, arch, warp_size)
+
+
+def set_driver(driver: Any) -> None:
+    if VERSION >= (3, 0):
+        config = triton.runtime.driver
+        config.set_active(driver)
+        setattr(config, "_default" if hasattr(config, "_default") else "default", driver)
+        _do_without_linker()
+        return
+    importlib.import_module("triton.runtime.driver").driver._obj = driver
+    # Triton 2 builds a C launcher for each kernel, which needs the CUDA driver's library.
+    stub = str(Path(__file__).parent / "simulated" / "launcher_stub.py")
+    for module in ("triton.compiler.compiler", "triton.compiler.backends.cuda"):
+        if module in sys.modules:
+            setattr(sys.modules[module], "make_stub", returning(stub))  # noqa: B010
+
+
+def _do_without_linker() -> None:
+    """Up to 3.4, AMD binaries are linked by ROCm's own linker. One that never runs need not be linked."""
+    for backend in _backend_classes():
+        if hasattr(backend, "path_to_rocm_lld"):
+            with contextlib.suppress(Exception):
+                backend.path_to_rocm_lld()
+                continue
+            backend.path_to_rocm_lld = staticmethod(returning(shutil.which("true")))
+
+
+def jit_types() -> tuple[type, ...]:
+    """The classes of the functions that Triton compiles from their source."""
+    return (getattr(sys.modules["triton.runtime.jit"], "JITCallable", JITFunction),)

@@ -1,0 +1,110 @@
+"""The fork server. It imports torch and Triton once, then forks a child for each request.
+
+Requests and replies are JSON, one a line, on standard input and output. `{"cancel": id}` ends a request early.
+The end of input ends the server and all below it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import os
+import select
+import shutil
+import signal
+import time
+from typing import Any
+
+from . import processes, trial
+from .child import Child
+
+CHECK_SECONDS = 0.1
+
+
+def serve(settings: dict[str, Any]) -> None:
+    replies = os.dup(1)
+    os.dup2(2, 1)  # whatever a library prints must not reach the replies
+    trial.prepare_parent(settings)
+    # Children then neither walk nor copy the pages that hold the parent's objects.
+    gc.freeze()
+    try:
+        Server(settings, replies).run()
+    finally:
+        _end_descendants()
+        shutil.rmtree(settings["scratch"], ignore_errors=True)
+        os._exit(0)  # unloading torch takes longer than most trials
+
+
+class Server:
+    def __init__(self, settings: dict[str, Any], replies: int) -> None:
+        self._settings = settings
+        self._replies = os.fdopen(replies, "w")
+        self._waiting: dict[int, dict[str, Any]] = {}
+        self._running: dict[int, Child] = {}
+        self._unread = bytearray()
+        self._checked = time.monotonic()
+        self._woken, self._waker = os.pipe2(os.O_NONBLOCK)
+
+    def run(self) -> None:
+        processes.adopt_orphans()
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
+        while True:
+            ready, _, _ = select.select([0, self._woken], [], [], CHECK_SECONDS if self._running else None)
+            if self._woken in ready:
+                os.read(self._woken, 4096)
+            if 0 in ready and not self._read_requests():
+                return
+            self._reap()
+            self._start_waiting()
+            if time.monotonic() - self._checked >= CHECK_SECONDS:
+                self._enforce_limits()
+
+    def _read_requests(self) -> bool:
+        data = os.read(0, 1 << 20)
+        self._unread += data
+        if b"\n" in data:
+            *lines, self._unread = self._unread.split(b"\n")
+            for request in map(json.loads, lines):
+                if "cancel" in request:
+                    self._cancel(request["cancel"])
+                else:
+                    self._waiting[request["id"]] = request
+        return bool(data)
+
+    def _cancel(self, request_id: int) -> None:
+        self._waiting.pop(request_id, None)
+        for child in self._running.values():
+            if child.id == request_id:
+                processes.kill(child.pid)
+
+    def _start_waiting(self) -> None:
+        while self._waiting and len(self._running) < self._settings["jobs"]:
+            others = [page.fd for child in self._running.values() for page in child.journal.pages]
+            own = [self._replies.fileno(), self._woken, self._waker]
+            child = Child(self._waiting.pop(next(iter(self._waiting))), self._settings, [*own, *others])
+            self._running[child.pid] = child
+
+    def _reap(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.wait4(-1, os.WNOHANG))[0]:
+                pid, status, usage = ended
+                if child := self._running.pop(pid, None):
+                    reply = child.finish(status, usage.ru_utime + usage.ru_stime)
+                    print(json.dumps(reply), file=self._replies, flush=True)
+
+    def _enforce_limits(self) -> None:
+        table = processes.ProcessTable()
+        for child in self._running.values():
+            child.enforce_limits(table)
+        for orphan in set(table.children(os.getpid())) - set(self._running):
+            processes.kill(orphan)
+        self._checked = time.monotonic()
+
+
+def _end_descendants() -> None:
+    while children := processes.ProcessTable().children(os.getpid()):
+        for pid in children:
+            processes.kill(pid)
+            os.waitpid(pid, 0)

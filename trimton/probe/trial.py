@@ -1,0 +1,77 @@
+"""One trial from the inside: set the forked process up, do what the request asks, and exit."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import importlib
+import os
+import resource
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from . import processes
+from .journal import Journal
+
+# Each action is a module with `run(request, journal)`. They are imported late, because they import Triton,
+# and a server that is shared between releases learns which Triton only from the request.
+ACTIONS = {"script": ".script", "pytest": ".script"}
+
+
+def prepare_parent(settings: dict[str, Any]) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    importlib.import_module("torch")
+    if settings["warm"]:
+        _import(".warm_up").warm_up(settings["warm"], Path(settings["scratch"]))
+
+
+def source_folder(folder: Path) -> Path:
+    return folder / "source"
+
+
+def run_and_exit(
+    request: dict[str, Any], settings: dict[str, Any], folder: Path, journal: Journal, foreign_fds: Sequence[int]
+) -> NoReturn:
+    try:
+        _detach(journal, foreign_fds)
+        _move_in(request, folder)
+        _import(ACTIONS[request["action"]]).run(request, journal)
+        journal.facts.append({"ended": True})
+    except BaseException:
+        journal.facts.append({"probe_error": traceback.format_exc()})
+    finally:
+        os._exit(0)
+
+
+def _detach(journal: Journal, foreign_fds: Sequence[int]) -> None:
+    os.setsid()
+    processes.die_with_parent()
+    processes.adopt_orphans()
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for fd in foreign_fds:
+        os.close(fd)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(journal.output.fd, 1)
+    os.dup2(journal.output.fd, 2)
+
+
+def _move_in(request: dict[str, Any], folder: Path) -> None:
+    source = source_folder(folder)
+    source.mkdir()
+    for name, content in request["files"].items():
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).write_bytes(base64.b64decode(content))
+    os.chdir(source)
+    tempfile.tempdir = str(folder)
+    os.environ.update(request["switches"], TMPDIR=str(folder), TRITON_CACHE_DIR=str(folder / "cache"))
+    if request["path"]:
+        sys.path[:0] = request["path"]
+
+
+_import = functools.partial(importlib.import_module, package=__package__)

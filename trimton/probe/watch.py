@@ -1,0 +1,118 @@
+"""Follows one trial through launches, stages and passes, and keeps the journal up to date."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .capture.launch import Launch, to_script
+from .journal import Journal
+
+SNAPSHOT_ATTRIBUTE = "trimton_snapshot"
+
+
+class Watch:
+    def start(self, request: dict[str, Any], journal: Journal) -> None:
+        self.request = request
+        self.journal = journal
+        self.compile_errors: list[BaseException] = []
+        self.stage: str | None = None
+        self._launch: Launch | None = None
+        self._index = 0
+        self._serial = 0
+
+    @contextlib.contextmanager
+    def launching(self, launch: Launch) -> Iterator[None]:
+        self._launch = launch
+        try:
+            yield
+        except Exception as error:
+            if not hasattr(error, SNAPSHOT_ATTRIBUTE):
+                self._capture()
+                setattr(error, SNAPSHOT_ATTRIBUTE, {"launch": self.journal.launch.get()})
+            if getattr(error, SNAPSHOT_ATTRIBUTE).get("step") or type(error).__name__ == "OutOfResources":
+                self.compile_errors.append(error)
+            raise
+        finally:
+            self._launch = None
+
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        self._capture()  # before the compiler starts, because it may take the process down
+        self.journal.module.clear()
+        try:
+            with self._diverting_output():
+                self.enter_stage("frontend")
+                yield
+        except Exception as error:
+            setattr(error, SNAPSHOT_ATTRIBUTE, self.journal.snapshot())
+            if self._launch is None:
+                self.compile_errors.append(error)
+            raise
+        finally:
+            self.stage = None
+            self.journal.step.clear()
+            self.journal.launch.clear()
+        self.journal.facts.append({"compiled": True})
+
+    @contextlib.contextmanager
+    def autotuning(self) -> Iterator[None]:
+        """What the autotuner catches only rules out a config: it is no failure of the script."""
+        known = len(self.compile_errors)
+        yield
+        del self.compile_errors[known:]
+
+    def enter_stage(self, stage: str) -> None:
+        if stage == self.stage:
+            return
+        if self.stage and self.stage == self._stop_after("stage"):
+            self._stop()
+        self.stage, self._index = stage, 0
+        self.enter_step(None)
+
+    def enter_step(self, pass_name: str | None) -> None:
+        self._index += 1
+        self._serial += 1
+        self.journal.diagnostics.clear()
+        self.journal.step.put({"stage": self.stage, "pass": pass_name, "index": self._index, "serial": self._serial})
+
+    def keep_input(self, text: Callable[[], str], pipeline: str | None) -> None:
+        if self.request.get("keep_module"):
+            self.journal.module.put({"text": text(), "pipeline": pipeline, "stage": self.stage})
+
+    def leave_pass(self, passes_to_come: list[str]) -> None:
+        failing = self._stop_after("pass")
+        if failing and self.stage == self._stop_after("stage") and failing not in passes_to_come:  # noqa: SIM102
+            if self._index >= self._stop_after("index"):
+                self._stop()
+
+    def _stop_after(self, field: str) -> Any:
+        return (self.request.get("stop_after") or {}).get(field)
+
+    def _stop(self) -> None:
+        self.journal.facts.append({"ended": True})
+        os._exit(0)
+
+    def _capture(self) -> None:
+        if self.request.get("capture") and self._launch:
+            try:
+                self.journal.launch.put(to_script(self._launch))
+            except Exception as error:  # the whole script is reduced instead
+                self.journal.launch.clear()
+                self.journal.facts.append({"capture_error": f"{type(error).__name__}: {error}"})
+
+    @contextlib.contextmanager
+    def _diverting_output(self) -> Iterator[None]:
+        """Keeps the compiler's words apart from the script's, and out of the reach of pytest's capture."""
+        saved = os.dup(2)
+        os.dup2(self.journal.diagnostics.fd, 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+
+
+watch = Watch()
