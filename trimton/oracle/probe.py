@@ -85,7 +85,7 @@ class Probe:
                 raise self._death
             self._pending[request["id"]] = (future, request["limits"])
         self._send(request)
-        future.add_done_callback(lambda done: done.cancelled() and self._cancel(request["id"]))
+        future.add_done_callback(lambda done: self._cancel(request["id"]) if done.cancelled() else None)
         return future
 
     def close(self) -> None:

@@ -48,7 +48,8 @@ class TracedPassManager(PassManager):  # type: ignore[misc]
             self._run_alone(step, module, args)
             watch.leave_pass(names[position + 1 :])
         watch.enter_step(None)
-        watch.keep_input(module.str, None)
+        if releases.is_printable_after(names):
+            watch.keep_input(module.str, None)
 
     def _run_alone(self, step: Pass, module: Any, args: tuple[Any, ...]) -> None:
         manager = PassManager(self.context)

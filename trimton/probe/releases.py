@@ -158,8 +158,20 @@ def _unnested(pipeline: str) -> str:
     return re.sub(r"^(?:builtin\.module|any)\((.*)\)$", r"\1", pipeline.strip(), flags=re.DOTALL)
 
 
-def supports_amd() -> bool:
-    return VERSION >= (3, 0)
+def is_printable_after(pass_names: Sequence[str]) -> bool:
+    """In 3.3 and 3.4 the debug scopes that this pass makes are freed with its thread, and printing them crashes."""
+    return "enable-line-info" not in pass_names
+
+
+def forget_answers() -> None:
+    """Triton remembers what it has learnt of the device and the switches. Only what it knows of its files stays."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("triton.")]
+    values = [value for module in modules for value in vars(module).values()]
+    members = [member for value in values if isinstance(value, type) for member in vars(value).values()]
+    for value in (*values, *members):
+        cached = value.__func__ if isinstance(value, staticmethod) else value
+        if hasattr(type(cached), "cache_clear") and not re.search("ptx|hash|key|path", cached.__name__):
+            cached.cache_clear()
 
 
 def loaded_binary() -> tuple[int, ...]:

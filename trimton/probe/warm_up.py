@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from . import script
+from . import releases, script
 from .journal import Journal
 
 KERNEL = """\
@@ -35,3 +35,4 @@ def warm_up(target: dict[str, Any], scratch: Path) -> None:
     journal = Journal()
     script.run({"action": "script", "entry": str(entry), "target": target, "traced": True}, journal)
     journal.close()
+    releases.forget_answers()
