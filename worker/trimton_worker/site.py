@@ -30,6 +30,10 @@ def queues_of(gpu: Gpu) -> list[str]:
     return [gpu_queue(gpu.target.name), ANY_GPU]
 
 
+def is_on_this_host(worker: Worker) -> bool:
+    return worker.name.rpartition("-")[0] == socket.gethostname()
+
+
 def _unique_name() -> str:
     """In a container, the host's name and the process's number are the same after a restart."""
     return f"{socket.gethostname()}-{secrets.token_hex(3)}"
@@ -55,11 +59,10 @@ class Site:
         return max(cores() // self.slots, 1)
 
     def row(self) -> Worker:
-        cards = [gpu.name for gpu in self.gpus]
         return Worker(
             name=self.name,
             queues=self.queues,
-            gpus=cards,
+            gpus=[gpu.name for gpu in self.gpus],
             slots=self.slots,
             confined=self.confined,
             refusal=self.refusal,

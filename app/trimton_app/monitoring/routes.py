@@ -1,7 +1,6 @@
 from typing import Literal
 
-from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, PROCESS_COLLECTOR, generate_latest
 from pydantic import BaseModel, Field
 from sqlalchemy import select
@@ -27,10 +26,15 @@ def health(service: Service) -> Health:
     return Health(status="ok" if service.broker.is_reachable() else "degraded")
 
 
-@router.get("/metrics", dependencies=[MAY_READ], response_class=PlainTextResponse, responses=documented(401))
-def metrics(service: Service) -> PlainTextResponse:
+@router.get(
+    "/metrics",
+    dependencies=[MAY_READ],
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}, **documented(401)},
+)
+def metrics(service: Service) -> Response:
     """Jobs, queues, workers and requests, for Prometheus."""
     with service.database.read() as session:
         jobs = generate_latest(JobGauges(session))
     text = jobs + generate_latest(REQUEST_SECONDS) + generate_latest(PROCESS_COLLECTOR)
-    return PlainTextResponse(text, media_type=CONTENT_TYPE_LATEST)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
