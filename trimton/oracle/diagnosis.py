@@ -16,6 +16,7 @@ _FAILING_PASS = re.compile(r"Pipeline failed while executing \[?`(?:[\w:() ]*::)
 _ABORT = re.compile(r"^\s*(what\(\):.*|(?:free|malloc|munmap_chunk|realloc)\(\): .*|double free.*|corrupted .*)")
 _EXCEPTION = re.compile(r"^(?:E +)?(?:[\w.]+\.)?(?P<type>\w*(?:Error|Exception|OutOfResources|Failure))(?:: ?|$)")
 _FRAME = re.compile(r'^\s*File ".*", line \d+, in (\S+)')
+_STAGE_FUNCTIONS = ("make_ttir", "make_ttgir", "make_llir", "optimize_ttgir", "ttgir_to_llir")
 _FRONTEND_EXCEPTIONS = ("CompilationError", "CompileTimeAssertionFailure", "UnsupportedLanguageConstruct")
 
 
@@ -157,7 +158,10 @@ def _exception(evidence: Evidence, _lines: list[str]) -> _Finding | None:
     headline = essence_of(message.partition("\n")[0])
     if raised.type == "OutOfResources":
         return _Finding(Kind.OUT_OF_RESOURCES, message, headline.partition(",")[0])
-    if evidence.stage not in ("host", None) or "PassManager::run" in raised.message:
+    if raised.type == "OutOfMemoryError":  # whichever function happens to allocate next raises it
+        return _Finding(Kind.HOST_ERROR, message, headline.partition(".")[0])
+    in_compiler = "PassManager::run" in raised.message or (not evidence.stage and raised.function in _STAGE_FUNCTIONS)
+    if evidence.stage not in ("host", None) or in_compiler:
         return _Finding(_compiler_kind(evidence), message, headline)
     if not raised.message and raised.line:  # a bare `assert` is told from others by its expression
         message, headline = f"{message}: {raised.line}", headline + ": " + re.sub(r"[\s'\"()]|#.*", "", raised.line)
