@@ -45,6 +45,7 @@ class Case:
     reported: tuple[Failure, ...] = ()  # the distinct failures that the report's own text shows
     command: tuple[str, ...] = ()
     pick: int = 1
+    occurrences: tuple[int, ...] = ()  # how often the text shows each of `reported`
 
     @property
     def source(self) -> str:

@@ -14,6 +14,9 @@ from trimton.targets import TARGETS, Target
 
 T = TypeVar("T")
 
+# A huge text is a log, which describes its machine at its start or its end.
+_END_CHARACTERS = 250_000
+
 
 class UnclearEnvironment(BadInput):
     """The text names a release or a GPU that cannot be used."""
@@ -23,7 +26,7 @@ class UnclearEnvironment(BadInput):
 
 def read_environment(hints: Hints, report_text: str = "", imports: Iterable[str] = ()) -> Environment:
     """Flags win over `hints.environment`, which wins over the report. `imports` are the script's outside modules."""
-    texts = [tidy(hints.environment), tidy(report_text)]
+    texts = [tidy(_ends(hints.environment)), tidy(_ends(report_text))]
     problems: list[str] = []
     release = named_release(hints.triton) if hints.triton else _first(find_release, texts, problems)
     gpus = (named_targets(hints.gpu), list[str]()) if hints.gpu else _first(_targets, texts, problems)
@@ -44,6 +47,10 @@ def read_environment(hints: Hints, report_text: str = "", imports: Iterable[str]
         error.understood = environment
         raise error
     return environment
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 2 * _END_CHARACTERS else f"{text[:_END_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"
 
 
 def _first(find: Callable[[str], T | None], texts: Sequence[str], problems: list[str]) -> T | None:

@@ -8,6 +8,7 @@ from trimton.errors import BadInput
 MAX_FILE_BYTES = 10 << 20
 MAX_TOTAL_BYTES = 50 << 20
 MAX_FILES = 1000
+MAX_TOKENS = 500_000  # in one Python file, since its syntax tree takes up to a kilobyte for each
 
 
 def check_size(name: str, size: int) -> None:

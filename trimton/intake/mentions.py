@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import islice
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 # Looking only this far back keeps the work linear in a text that is one long line.
 _REACH = 120
+_MAX_MENTIONS = 2000
 _WORKS = re.compile(
     r"(?:(?<!not )(?<!n't )(?<!longer )\b(?:work(?:s|ed|ing)|pass(?:es|ed)|fine|ok|compiles|fixed)|\bbut not|\bunlike)"
     r"\b",
@@ -43,6 +45,6 @@ def is_said_to_work(before: str) -> bool:
 def most_trusted(mentions: Iterable[Mention[T]]) -> list[Mention[T]]:
     """The first mention of each value, among those of the best standing."""
     by_standing: dict[Standing, dict[T, Mention[T]]] = {}
-    for mention in mentions:
+    for mention in islice(mentions, _MAX_MENTIONS):
         by_standing.setdefault(mention.standing, {}).setdefault(mention.value, mention)
     return list(by_standing[min(by_standing)].values()) if by_standing else []

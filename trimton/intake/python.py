@@ -6,14 +6,28 @@ import re
 import tokenize
 import warnings
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from trimton.errors import BadInput
 from trimton.intake.case import Form
+from trimton.intake.limits import MAX_TOKENS
 from trimton.intake.text import decode
 
+# An unclosed string runs to the end of its line, or of the text, so that no quote is scanned twice.
+COMMENT_OR_STRING = "|".join(
+    [
+        r"#.*+",
+        *(rf"{q * 3}(?:[^{q}\\]++|\\[\s\S]?|{q}(?!{q * 2}))*+(?:{q * 3})?" for q in "'\""),
+        *(rf"{q}(?:[^{q}\\\n]++|\\[\s\S]?)*+{q}?" for q in "'\""),
+    ]
+)
+_TOKEN = re.compile(rf"{COMMENT_OR_STRING}|\w++|\S")
 _CODING_LINE = re.compile(r"\A((?:[ \t\f]*+(?:#.*+)?\n)??[ \t\f]*+#.*?coding[:=][ \t]*+)[-\w.]+")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class _TooLong(SyntaxError):
+    pass
 
 
 def decode_python(name: str, content: bytes) -> str:
@@ -36,6 +50,8 @@ def as_utf8(source: str) -> str:
 
 
 def parse(source: str) -> ast.Module:
+    if len(source) > MAX_TOKENS and next(islice(_TOKEN.finditer(source), MAX_TOKENS, None), None):
+        raise _TooLong
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(source)
@@ -43,6 +59,18 @@ def parse(source: str) -> ast.Module:
             raise SyntaxError("too deeply nested") from None
         except ValueError as error:
             raise SyntaxError(str(error)) from None
+
+
+def parsed(source: str) -> ast.Module | None:
+    try:
+        return parse(source)
+    except SyntaxError:
+        return None
+
+
+def is_python(text: str) -> bool:
+    tree = parsed(text)
+    return bool(tree and any(isinstance(node, ast.Import | ast.ImportFrom) for node in tree.body))
 
 
 def parse_script(name: str, source: str) -> ast.Module:
@@ -57,6 +85,8 @@ def parse_script(name: str, source: str) -> ast.Module:
 
 def syntax_problem(name: str, source: str, error: SyntaxError, lines_before: int = 0) -> BadInput:
     line = (error.lineno or 1) + lines_before
+    if isinstance(error, _TooLong):
+        return BadInput(f"{name} has more than {MAX_TOKENS:,} tokens of Python: give only what the failure needs.")
     if isinstance(error, IndentationError) and not re.search(r"(?m)^[ \t]++\S", source):
         return BadInput(
             f"The script in {name} has lost its indentation (line {line}): "
@@ -75,7 +105,15 @@ def form_of(tree: ast.Module) -> Form:
     return Form.PYTEST if tests and not _runs(tree, tests) else Form.SCRIPT
 
 
-def run_at_top_level(tree: ast.Module) -> Iterator[ast.AST]:
+def may_run(tree: ast.Module) -> bool:
+    """Whether it holds tests, uses a function of its own at top level, or has none and calls another's."""
+    defined = {node.name: node for node in tree.body if isinstance(node, _DEFINITIONS)}
+    if not defined:
+        return any(isinstance(node, ast.Call) for node in ast.walk(tree))
+    return any(map(_is_test, defined.values())) or _runs(tree, set(defined))
+
+
+def _at_top_level(tree: ast.Module) -> Iterator[ast.AST]:
     for statement in tree.body:
         if not isinstance(statement, _DEFINITIONS):
             yield from ast.walk(statement)
@@ -89,13 +127,13 @@ def _is_test(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> boo
     return node.name.startswith("test") and not is_kernel
 
 
-def _runs(tree: ast.Module, tests: set[str]) -> bool:
-    """Whether top-level code reaches a test itself. `pytest.main()` does not count: Trimton runs pytest its own way."""
+def _runs(tree: ast.Module, names: set[str]) -> bool:
+    """Whether top-level code reaches one of the names. `pytest.main()` does not: Trimton runs pytest itself."""
     definitions = {node.name: node for node in tree.body if isinstance(node, _DEFINITIONS)}
-    pending = list(run_at_top_level(tree))
+    pending = list(_at_top_level(tree))
     while pending:
         node = pending.pop()
-        if isinstance(node, ast.Name) and node.id in tests:
+        if isinstance(node, ast.Name) and node.id in names:
             return True
         if isinstance(node, ast.Name) and node.id in definitions:
             pending.extend(ast.walk(definitions.pop(node.id)))

@@ -1,44 +1,91 @@
 """Tells what kind of thing the user gave, and makes a Case of it."""
 
-from collections.abc import Sequence
+import os
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from trimton.errors import BadInput
+from trimton.intake.archives import is_archive, read_archive, read_folder
 from trimton.intake.case import Case, Form, Hints
-from trimton.intake.environment import UnclearEnvironment, read_environment
-from trimton.intake.imports import gather, outside_imports, read_module
+from trimton.intake.entry import find_entry
+from trimton.intake.environment import read_environment
+from trimton.intake.imports import Module, read_module
 from trimton.intake.limits import check_size, read_file
-from trimton.intake.python import decode_python, form_of, header, parse_script
+from trimton.intake.python import is_python
+from trimton.intake.reports import module_case, report_case
+from trimton.intake.reproducers import MLIR_SUFFIXES
+from trimton.intake.scripts import script_case
+from trimton.intake.text import decode, tidy
 
 
 def read_case(path: Path, hints: Hints) -> Case:
-    return _script(path.name, read_file(path), hints, path.parent)
+    """`PATH::entry.py` chooses the file to run in a folder or an archive."""
+    chosen = ""
+    if not os.path.lexists(path):
+        container, _, chosen = str(path).partition("::")
+        path = Path(container)
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        return _bundle_case(str(path), read_folder(path), chosen, hints)
+    content = read_file(path)
+    return _given_case(_plain_name(path.name), content, chosen, hints, path.resolve().parent)
 
 
 def read_upload(name: str, content: bytes, hints: Hints) -> Case:
-    name = PurePosixPath(name.replace("\\", "/")).name or "script.py"
+    name, _, chosen = name.partition("::")
+    name = _plain_name(name)
     check_size(name, len(content))
-    return _script(name, content, hints, None)
+    return _given_case(name, content, chosen[:255], hints, None)
 
 
 def read_text(text: str, hints: Hints) -> Case:
-    return _script("script.py", text.encode(), hints, None)
+    content = text.encode(errors="replace")
+    check_size("the text", len(content))
+    return _file_case("the text", content, hints, None)
 
 
 def read_command(command: Sequence[str], hints: Hints) -> Case:
     if not command:
         raise BadInput("The command is empty: put it after --, as in `trimton minimize -- python train.py`.")
+    _check_pick(hints)
     return Case(Form.COMMAND, "", {}, read_environment(hints), command=tuple(command), pick=hints.pick)
 
 
-def _script(name: str, content: bytes, hints: Hints, folder: Path | None) -> Case:
-    source = decode_python(name, content)
-    form = form_of(parse_script(name, source))
-    modules = {name: read_module(name, content)}
-    if folder:
-        modules = gather(folder, modules)
-    try:
-        environment = read_environment(hints, header(source), outside_imports(modules))
-    except UnclearEnvironment:
-        environment = read_environment(hints, "", outside_imports(modules))
-    return Case(form, name, {path: module.content for path, module in modules.items()}, environment, pick=hints.pick)
+def _given_case(name: str, content: bytes, chosen: str, hints: Hints, folder: Path | None) -> Case:
+    if is_archive(content):
+        return _bundle_case(name, read_archive(name, content), chosen, hints)
+    if chosen:
+        raise BadInput(f"{name} is not a folder or an archive: leave out ::{chosen}.")
+    return _file_case(name, content, hints, folder)
+
+
+def _bundle_case(name: str, files: Mapping[str, bytes], chosen: str, hints: Hints) -> Case:
+    modules = {path: read_module(path, content) for path, content in files.items()}
+    entry = find_entry(name, modules, chosen)
+    return _file_case(entry, files[entry], hints, modules)
+
+
+def _file_case(name: str, content: bytes, hints: Hints, beside: Mapping[str, Module] | Path | None) -> Case:
+    _check_pick(hints)
+    if name.lower().endswith(".py"):
+        return script_case(name, content, hints, beside)
+    text = tidy(decode(name, content))
+    if not text.strip():
+        raise BadInput(f"{name} is empty: give the script that fails.")
+    if name.endswith(MLIR_SUFFIXES):
+        return module_case(name, text, hints)
+    if is_python(text):  # GitHub takes attachments as .txt
+        return script_case("repro.py", content, hints, beside)
+    return report_case(name, text, hints)
+
+
+def _check_pick(hints: Hints) -> None:
+    if hints.pick < 1:
+        raise BadInput(f"There is no failure number {hints.pick}: they are counted from 1.")
+
+
+def _plain_name(name: str) -> str:
+    """A name that is safe as a file's, on a command line and in a message."""
+    base = unicodedata.normalize("NFC", PurePosixPath(name.replace("\\", "/")).name)
+    return re.sub(r"[^\w .()+-]", "_", base)[-60:].strip().lstrip(".- ") or "upload"

@@ -3,17 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from trimton.errors import BadInput
 from trimton.intake.releases import version_pattern
-
-MAX_REQUIREMENTS = 50
+from trimton.oracle.requirements import MAX_REQUIREMENTS, is_gpu_stack, parse_requirements
 
 # The toolchain brings these, in versions that work together.
-_PROVIDED = frozenset({"numpy", "pytest", "pytorch-triton", "pytorch-triton-rocm", "torch", "triton", "triton-rocm"})
+_PROVIDED = frozenset({"numpy", "pytest"})
 # Where a distribution is not named after its module. The first that the text gives a version for is used.
 _DISTRIBUTIONS = {
     "PIL": ("pillow",),
@@ -25,28 +22,26 @@ _DISTRIBUTIONS = {
     "sklearn": ("scikit-learn",),
     "yaml": ("pyyaml",),
 }
+_PACKAGE = re.compile(r"[a-z]\w{0,60}", re.ASCII | re.IGNORECASE)
 _COMPARISON = r"[<>=!~]"
-_NAME_AND_VERSION = re.compile(r"[A-Za-z0-9][\w.*+!<>=~,-]{0,200}", re.ASCII)
-_FILE_NAME = re.compile(r"\.(?:whl|zip|tgz|txt|tar(?:\.\w+)?)$", re.IGNORECASE)
 
 
 def named_requirements(fields: Iterable[str]) -> tuple[str, ...]:
     """Each field may hold several, set apart by lines, commas or spaces."""
     text = " ".join(re.sub(r"(?m)(?:^|\s)#.*", "", "\n".join(fields)).split())
     text = re.sub(rf" ?({_COMPARISON}) ?", r"\1", text)
-    specs = list(dict.fromkeys(filter(None, re.split(rf" |,(?!{_COMPARISON})", text))))
-    if len(specs) > MAX_REQUIREMENTS:
-        raise BadInput(f"There are more than {MAX_REQUIREMENTS} requirements: name only what the script imports.")
-    return tuple(spec for spec in specs if _name(spec) not in _PROVIDED)
+    specs = list(dict.fromkeys(filter(None, re.split(rf"[ ,](?!{_COMPARISON})", text))))
+    parse_requirements(specs)
+    return tuple(specs)
 
 
 def find_requirements(imports: Iterable[str], text: str, named: Sequence[str]) -> dict[str, str]:
     """For each imported module that `named` does not cover, the version of its package that the text gives."""
-    covered = _PROVIDED | set(map(_name, named))
+    covered = _PROVIDED | {canonicalize_name(requirement.name) for requirement in parse_requirements(named)}
     found = {}
-    for module in sorted(imports)[:MAX_REQUIREMENTS]:
+    for module in sorted(imports)[: MAX_REQUIREMENTS - len(named)]:
         distributions = _DISTRIBUTIONS.get(module, (canonicalize_name(module),))
-        if covered.isdisjoint(distributions) and module.isascii() and not module.startswith("_"):
+        if covered.isdisjoint(distributions) and _PACKAGE.fullmatch(module) and not is_gpu_stack(module):
             found[module] = next(filter(None, (_pinned(name, text) for name in distributions)), "")
     return {module: spec for module, spec in found.items() if spec}
 
@@ -58,15 +53,3 @@ def _pinned(distribution: str, text: str) -> str | None:
         return match and f"{distribution}=={Version(match['version']).public.partition('.dev')[0]}"
     except InvalidVersion:
         return None
-
-
-def _name(spec: str) -> str:
-    try:
-        if _NAME_AND_VERSION.fullmatch(spec) and not _FILE_NAME.search(spec):
-            return canonicalize_name(Requirement(spec).name)
-    except InvalidRequirement:
-        pass
-    raise BadInput(
-        f"The requirement {spec[:80]!r} is not a package's name and version: "
-        "write it like fla-core==0.5.1, with no URL, path, extra or option."
-    )

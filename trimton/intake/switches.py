@@ -7,6 +7,7 @@ from trimton.intake.mentions import lead_in
 # None of these names a path or a program, turns on the interpreter, picks the target, or only prints.
 ALLOWED = frozenset(
     {
+        "ALLOW_LHS_TMEM_LAYOUT_CONVERSION",
         "AMDGCN_ANALYZE_SMALL_TENSOR_RANGE",
         "AMDGCN_SCALARIZE_PACKED_FOPS",
         "AMDGCN_USE_BUFFER_ATOMICS",
@@ -16,20 +17,23 @@ ALLOWED = frozenset(
         "DISABLE_MMA_V3",
         "DISABLE_MMA_V5",
         "DISABLE_PTXAS_OPT",
-        "ENABLE_MMA_V3",
+        "ENABLE_LHS_TO_TMEM",
         "ENABLE_TMA",
         "MLIR_DISABLE_MULTITHREADING",
-        "OPTIMIZE_EPILOGUE",
+        "STORE_TMEM_TO_GLOBAL_BYPASS_SMEM",
         "TRITON_ALLOW_NON_CONSTEXPR_GLOBALS",
         "TRITON_DEBUG",
         "TRITON_DEFAULT_FP_FUSION",
         "TRITON_DISABLE_LINE_INFO",
+        "TRITON_DISABLE_RESHAPE_ENCODING_INFERENCE",
         "TRITON_F32_DEFAULT",
+        "TRITON_FORCE_DISABLE_FP_FUSION",
         "TRITON_HIP_GLOBAL_PREFETCH",
         "TRITON_HIP_LOCAL_PREFETCH",
-        "TRITON_HIP_STREAM_PREFETCH",
         "TRITON_HIP_USE_ASYNC_COPY",
         "TRITON_HIP_USE_BLOCK_PINGPONG",
+        "TRITON_HIP_USE_COEXEC_SCHEDULER",
+        "TRITON_HIP_USE_EXPERT_SCHEDULING",
         "TRITON_HIP_USE_IN_THREAD_TRANSPOSE",
     }
 )

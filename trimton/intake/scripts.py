@@ -1,0 +1,39 @@
+"""A Case from Python files."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from trimton.intake.case import Case, Form, Hints
+from trimton.intake.environment import UnclearEnvironment, read_environment
+from trimton.intake.imports import Module, describe, gather, local_conftest, outside_imports
+from trimton.intake.python import decode_python, form_of, header, parse_script
+from trimton.intake.text import decode
+
+_NOTES = re.compile(r"(?:requirements|(?:collect_)?env|pip[-_]|versions)[\w-]*\.(?:txt|ya?ml|json)")
+
+
+def script_case(
+    entry: str,
+    content: bytes,
+    hints: Hints,
+    beside: Mapping[str, Module] | Path | None = None,
+    report_text: str = "",
+) -> Case:
+    """`beside` is the other files, or the folder in which to look for those that the script needs."""
+    source = decode_python(entry, content)
+    tree = parse_script(entry, source)
+    form, modules = form_of(tree), {entry: describe(source, tree)}
+    if isinstance(beside, Path):
+        modules = gather(beside, modules | (local_conftest(beside) if form == Form.PYTEST else {}))
+    elif beside:
+        modules = {**beside, **modules}
+        report_text = "\n".join(decode(path, beside[path].content) for path in beside if _NOTES.fullmatch(path))
+    imports = outside_imports(modules)
+    try:
+        environment = read_environment(hints, f"{header(source)}\n{report_text}", imports)
+    except UnclearEnvironment:
+        # A remark such as "ported from Triton 2.0" must not stop a script that would run.
+        environment = read_environment(hints, report_text, imports)
+    files = {path: module.content for path, module in modules.items()}
+    return Case(form, entry, files, environment, pick=hints.pick)

@@ -1,0 +1,143 @@
+"""The stretches of Python in a text that also holds prose and output."""
+
+import ast
+import keyword
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from trimton.intake.python import COMMENT_OR_STRING, parsed
+
+# These bound the work on a huge text. GitHub allows 65,536 characters in a comment.
+_MAX_SNIPPETS = 100
+_MAX_STATEMENT = 100_000
+
+_FENCE = re.compile(r"^(?P<margin>[ \t>]{0,16}+)(?:[-*] |\d\. )?(?P<marks>`{3,}+|~{3,}+)(?P<info>[^`\n]*+)$", re.M)
+IMPORT = re.compile(r"^(?P<margin>[ \t]{0,16}+)(?:import [\w.]++(?: as |,|;| *+$| *+#)|from [\w.]++ import )", re.M)
+_OPENING = re.compile(r'^(?:"""|@triton|def \w++\(|if __name__|[\w.]++(?:, \w++){0,9} = |[\w.]++[(\[])', re.MULTILINE)
+_START = re.compile(rf"{IMPORT.pattern}|{_OPENING.pattern}", re.MULTILINE)
+_LEXEME = re.compile(rf"{COMMENT_OR_STRING}|\\\n|[][(){{}}\n]")
+_GAP = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+")
+_COMPOUND = re.compile(r"@|(?:async|def|class|if|for|while|with|try|match)\b")
+_CONTINUES = re.compile(r'[ \t]++(?!File ")|(?:else|finally|except) ?:|(?:elif|except)\b.*:')
+_DEFINITION = re.compile(r"^(?:def \w+\(|class \w+[(:]|if __name__|@triton\.)", re.MULTILINE)
+_COMMENT_LINES = re.compile(r"(?:#(?!#+ ).*+\n)*+")
+
+
+@dataclass(frozen=True)
+class Snippet:
+    source: str
+    lines_before: int
+
+
+def fenced_snippets(text: str) -> Iterator[Snippet]:
+    for block in islice(_fenced_blocks(text), _MAX_SNIPPETS):
+        if parsed(block.source):
+            yield block
+        else:
+            yield from (Snippet(s.source, block.lines_before + s.lines_before) for s in loose_snippets(block.source))
+
+
+def loose_snippets(text: str) -> Iterator[Snippet]:
+    """From the first import on. A snippet that is plainly code but does not parse is kept, so that it is reported."""
+    text += "\n"
+    first = IMPORT.search(text)
+    position = _preamble_start(text, first.start()) if first else len(text)
+    for _ in range(_MAX_SNIPPETS):
+        if not (match := _START.search(text, position)):
+            return
+        start = match.start()
+        source = (
+            _leading_code(_dedented(text, start, match["margin"])) if match["margin"] else _leading_code(text, start)
+        )
+        position = _after_lines(text, start, max(1, source.count("\n")))
+        if source and not _line_above(text, start).lstrip().startswith('File "'):
+            comments = _comments_above(text, start)
+            yield Snippet(comments + source, text.count("\n", 0, start - len(comments)))
+
+
+def _fenced_blocks(text: str) -> Iterator[Snippet]:
+    fences = _FENCE.finditer(text)
+    for opening in fences:
+        closing = next((fence for fence in fences if fence["marks"].startswith(opening["marks"])), None)
+        lines = text[opening.end() + 1 : closing.start() if closing else None].removesuffix("\n").split("\n")
+        margin = opening["margin"]
+        source = "".join(f"{'' if line == margin.rstrip() else line.removeprefix(margin)}\n" for line in lines)
+        yield Snippet(source, text.count("\n", 0, opening.end()) + 1)
+
+
+def _preamble_start(text: str, first_import: int) -> int:
+    """Where the docstring above the first import begins, if there is one."""
+    above = text[:first_import].rstrip()
+    opening = above.rfind('"""', 0, -3) if above.endswith('"""') else -1
+    return first_import if opening < 0 else opening
+
+
+def _dedented(text: str, start: int, margin: str) -> str:
+    block = re.compile(rf"(?:{margin}.*+\n|[ \t]*+\n)*+").match(text, start, start + _MAX_STATEMENT)
+    return re.sub(rf"(?m)^{margin}", "", block[0]) if block else ""
+
+
+def _leading_code(text: str, start: int = 0) -> str:
+    end, words = start, set[str]()
+    while (position := _skip(_GAP, text, end)) < len(text):
+        statement = text[position : _statement_end(text, position)]
+        tree = parsed(statement)
+        if tree is None and _is_broken_code(statement):
+            return text[start : position + len(statement)]
+        if tree is None or not all(_is_code(node, statement, words) for node in tree.body):
+            break
+        end = position + len(statement)
+        words.update(re.findall(r"\w+", statement))
+    return text[start : _skip(_COMMENT_LINES, text, end)]
+
+
+def _statement_end(text: str, start: int) -> int:
+    depth, line, limit = 0, start, min(len(text), start + _MAX_STATEMENT)
+    for lexeme in _LEXEME.finditer(text, start, limit):
+        depth += (lexeme[0] in "([{") - (lexeme[0] in ")]}")
+        if lexeme[0] == "\n" and depth <= 0 and lexeme.end() > line:
+            is_decorator, line = text.startswith("@", line), _skip(_GAP, text, lexeme.end())
+            if not (is_decorator or (_COMPOUND.match(text, start) and _CONTINUES.match(text, line))):
+                return lexeme.end()
+    return limit
+
+
+def _is_code(node: ast.stmt, statement: str, words: set[str]) -> bool:
+    """Prose such as "Output", "GPU: A100" or "Log (short)" is valid Python too."""
+    if isinstance(node, ast.AnnAssign):
+        return node.value is not None
+    if not isinstance(node, ast.Expr) or re.match(r"[\w.]++[(\[]|print\b|[rf]?(?:\"\"\"|''')", statement):
+        return True
+    names = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+    return bool(names) and names <= words and not isinstance(node.value, ast.Compare)
+
+
+def _is_broken_code(statement: str) -> bool:
+    if _DEFINITION.match(statement):
+        return True
+    first_line = re.split(r"[\n#'\"]", statement, maxsplit=1)[0][:200]
+    plain = [word.isalnum() and not keyword.iskeyword(word) for word in first_line.split()]
+    is_prose = any(left and right for left, right in pairwise(plain)) or re.match(r"[\w./]+:\W", first_line)
+    return not is_prose and bool(re.match(r"[\w@].*[\w\]]\(", first_line))
+
+
+def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def _after_lines(text: str, position: int, count: int) -> int:
+    return _skip(re.compile(rf"(?:.*+\n){{0,{count}}}+"), text, position)
+
+
+def _line_above(text: str, position: int) -> str:
+    return text[text.rfind("\n", 0, position - 1) + 1 : position] if position else ""
+
+
+def _comments_above(text: str, position: int) -> str:
+    start = position
+    while (line := _line_above(text, start)) and _COMMENT_LINES.fullmatch(line):
+        start -= len(line)
+    return text[start:position]
