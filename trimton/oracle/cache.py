@@ -31,14 +31,18 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TRIMTON_CACHE") or platformdirs.user_cache_dir("trimton")).expanduser().resolve()
 
 
+def entries_folder() -> Path:
+    return cache_folder() / "entries"
+
+
 def entry_names() -> tuple[str, ...]:
-    return tuple(path.name for path in cache_folder().glob("entries/*"))
+    return tuple(path.name for path in entries_folder().glob("*"))
 
 
 @contextmanager
 def use_entry(name: str, fill: Fill, watcher: Watcher) -> Iterator[Path]:
     """Yield the entry, filled first if it is missing. It is not evicted while the block runs."""
-    entry = cache_folder() / "entries" / name
+    entry = entries_folder() / name
     with _open_lock(name, "use") as lock:
         _acquire(lock, fcntl.LOCK_SH, watcher)
         with _disk_errors():
@@ -76,7 +80,7 @@ def _evict(cap: float) -> None:
 
 
 def _usage() -> Iterator[tuple[int, int, Path]]:
-    for entry in cache_folder().glob("entries/*"):
+    for entry in entries_folder().glob("*"):
         with suppress(FileNotFoundError, NotADirectoryError):  # Another process has just evicted it.
             yield entry.stat().st_mtime_ns, int((entry / SIZE_FILE).read_text()), entry
 

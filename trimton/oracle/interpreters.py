@@ -16,7 +16,10 @@ OLDEST_MINOR = 10
 MINORS = range(OLDEST_MINOR, sys.version_info.minor + 4)
 # Has wheels of every release that newer Pythons lack, so one copy of torch for it serves them all.
 WIDEST_MINOR = 11
-DESCRIBE = "import json, sys; print(json.dumps([sys.executable, sys.version_info[1], sys.abiflags, sys.path[1:]]))"
+DESCRIBE = """
+import json, sys
+print(json.dumps([sys.executable, sys.version_info.minor, sys.abiflags, sys.path[1:], [sys.prefix, sys.base_prefix]]))
+"""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Interpreter:
     minor: int
     abi_flags: str
     search_path: tuple[str, ...]
+    prefixes: tuple[str, ...]
 
     @property
     def tag(self) -> str:
@@ -41,17 +45,18 @@ class Interpreter:
 
 
 def this_interpreter() -> Interpreter:
-    return Interpreter(Path(sys.executable), sys.version_info.minor, sys.abiflags, tuple(sys.path))
+    prefixes = (sys.prefix, sys.base_prefix)
+    return Interpreter(Path(sys.executable), sys.version_info.minor, sys.abiflags, tuple(sys.path), prefixes)
 
 
 def interpreter_at(path: Path) -> Interpreter | None:
     """None where it does not start, as with a pyenv shim for a version that is not selected."""
     try:
         described = subprocess.run([path, "-Es", "-c", DESCRIBE], capture_output=True, timeout=30, check=True)
-        executable, minor, abi_flags, search_path = json.loads(described.stdout)
+        executable, minor, abi_flags, search_path, prefixes = json.loads(described.stdout)
     except (OSError, ValueError, subprocess.SubprocessError):
         return None
-    return Interpreter(Path(executable), minor, abi_flags, tuple(search_path))
+    return Interpreter(Path(executable), minor, abi_flags, tuple(search_path), tuple(prefixes))
 
 
 def interpreters() -> Iterator[Interpreter]:

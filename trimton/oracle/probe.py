@@ -17,15 +17,17 @@ from pathlib import Path
 from typing import Any
 
 import trimton.probe
-from trimton.errors import CannotRun
+from trimton.errors import CannotRun, TrimtonError
 from trimton.options import Options
 from trimton.oracle.replies import read_reply
+from trimton.oracle.sandbox import Sandbox, minimal_environment
 from trimton.oracle.toolchain import Toolchain
 from trimton.oracle.trial import Observation, Trial
 from trimton.targets import Target
 
 PROBE_MAIN = Path(trimton.probe.__file__).parent / "__main__.py"
 REPLY_BYTES = 256 << 20
+LOG_BYTES = 64 << 10
 CLOSE_SECONDS = 5
 
 # Each would change what is compiled without appearing in the minimized script. A case's switches go with its trials.
@@ -48,12 +50,13 @@ class Probe:
 
     def __init__(self, toolchain: Toolchain, options: Options, warm: Target | None) -> None:
         self._options = options
+        self._sandbox = Sandbox(options) if options.confined else None
         self._scratch = Path(tempfile.mkdtemp(prefix="trimton-"))
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._ids = itertools.count(1)
         self._pending: dict[int, tuple[Future[Observation], Mapping[str, float]]] = {}
         self._lock = threading.Lock()
-        self._death: CannotRun | None = None
+        self._death: TrimtonError | None = None
         self._has_replied = False
         path = [*([toolchain.triton] if warm and toolchain.triton else []), *toolchain.packages]
         settings = {
@@ -62,13 +65,14 @@ class Probe:
             "jobs": options.jobs,
             "warm": warm and asdict(warm),
         }
-        self._process = subprocess.Popen(
+        inherited = minimal_environment(toolchain.python) if self._sandbox else _own_environment()
+        self._process = (self._sandbox.start if self._sandbox else subprocess.Popen)(
             [toolchain.python, PROBE_MAIN, json.dumps(settings)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=self._scratch,
-            env=_environment(self._scratch),
+            env={**inherited, **_FIXED_ENVIRONMENT, "TMPDIR": str(self._scratch)},
             start_new_session=True,  # Ctrl-C is for the engine, which still needs its probes
         )
         assert self._process.stdin and self._process.stdout
@@ -91,6 +95,8 @@ class Probe:
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._requests.close()
+        if self._sandbox:
+            self._sandbox.end()
         try:
             # One that has never replied may still be importing torch.
             self._process.wait(CLOSE_SECONDS if self._has_replied else 0.3)
@@ -146,19 +152,19 @@ class Probe:
             self._fail_pending()
 
     def _fail_pending(self) -> None:
-        self._log.seek(0)
-        last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2][-500:]
+        breach = self._sandbox.breach() if self._sandbox else None
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - LOG_BYTES, 0))
+        last_words = self._log.read(LOG_BYTES).decode(errors="replace").strip().rpartition("\n")[2][-500:]
         with self._lock:
-            self._death = CannotRun(f"The process that runs Triton ended unexpectedly. {last_words}".strip())
+            self._death = breach or CannotRun(f"The process that runs Triton ended unexpectedly. {last_words}".strip())
             for future, _ in list(self._pending.values()):
                 with contextlib.suppress(InvalidStateError):
                     future.set_exception(self._death)
 
 
-def _environment(scratch: Path) -> dict[str, str]:
-    inherited = {
+def _own_environment() -> dict[str, str]:
+    return {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("TRIMTON_", "PYTEST_", *_SWITCH_PREFIXES)) or name.endswith("_PATH")
     }
-    return {**inherited, **_FIXED_ENVIRONMENT, "TMPDIR": str(scratch)}

@@ -9,6 +9,7 @@ from typing import Any
 from trimton.errors import BadInput, CannotRun, TrimtonError
 from trimton.oracle.diagnosis import Evidence, Raised, diagnose
 from trimton.oracle.failure import Failure, Kind
+from trimton.oracle.sandbox import LIMITS
 from trimton.oracle.trial import Incident, Module, Observation, Position
 
 # Errors in the shape of the code, which no value read from a tensor brings about.
@@ -19,6 +20,10 @@ _NEEDS_REAL_GPU = re.compile(
 )
 _OUT_OF_MEMORY = re.compile(r"^MemoryError|DefaultCPUAllocator|Cannot allocate memory|bad_alloc|ERROR: out of memory")
 _OUT_OF_ROOM = re.compile(r"No space left on device|Disk quota exceeded|Too many open files|File too large")
+_REFUSED = re.compile(
+    r"Operation not permitted|Read-only file system|Resource temporarily unavailable|can't start new thread"
+)
+_NO_NETWORK = re.compile(r"^gaierror|urlopen error|in name resolution|Name or service not known|Network is unreachable")
 
 
 def read_reply(reply: Mapping[str, Any], limits: Mapping[str, float]) -> Observation:
@@ -92,6 +97,7 @@ class _Reading:
             return CannotRun(f"The compiler needed more than the {gibibytes:g} GB of memory that one run may use.")
         return BadInput(
             {
+                **LIMITS,
                 "memory": f"The script was stopped because it used more than {gibibytes:g} GB of host memory.",
                 "output": "The script was stopped because it printed too much.",
                 "host_time": f"The script was stopped after {self._limits['host_seconds']:g} s outside the compiler "
@@ -146,6 +152,10 @@ def _own_trouble(raised: Raised, missing_module: str, on_host: bool) -> TrimtonE
         return (BadInput if on_host else CannotRun)("The script asked for more host memory than there is.")
     if on_host and raised.type in ("SyntaxError", "IndentationError", "TabError"):
         return BadInput(f"The script has a syntax error: {raised.message}")
+    if on_host and _NO_NETWORK.search(str(raised)):
+        return BadInput(f"The script needs the network, which it cannot reach here: {raised}")
+    if _REFUSED.search(str(raised)):
+        return (BadInput if on_host else CannotRun)(f"The script tried something that is not allowed here: {raised}")
     if raised.type in ("FileNotFoundError", "PermissionError"):
         return (BadInput if on_host else CannotRun)(f"The script needs a file that it cannot get: {raised.message}")
     return None

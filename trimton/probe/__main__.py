@@ -12,5 +12,8 @@ if __name__ == "__main__":
     package.__path__ = [str(Path(__file__).parent)]
     sys.modules[package.__name__] = package
     settings = json.loads(sys.argv[1])
-    sys.path[:] = [*settings["path"], *(entry for entry in sys.path if entry not in package.__path__)]
+    sys.path[:] = [entry for entry in sys.path if entry not in package.__path__]
+    # Before the path is set, because a case's requirements are untrusted too and could stand in for any module.
+    settings["sandbox"] = importlib.import_module("trimton_probe.sandbox.layers").confine_server_if_asked()
+    sys.path[:0] = settings["path"]
     importlib.import_module("trimton_probe.server").serve(settings)

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import processes, trial
 from .journal import Journal
+from .sandbox import usage
 
 OUTPUT_BYTES = 256 << 20
 # A step that uses no processor is waiting on a lock. Wall time is stretched by load, so it gets this much slack.
@@ -22,6 +23,7 @@ class Child:
         self.id = request["id"]
         self.journal = Journal()
         self._limits = request["limits"]
+        self._sandbox = settings["sandbox"]
         self._folder = Path(settings["scratch"], f"{self.id:06}")
         self._exceeded: str | None = None
         self._started = self._checked = self._step_started = time.monotonic()
@@ -38,6 +40,8 @@ class Child:
             processes.kill(self.pid)
 
     def _exceeded_limit(self, tree: list[processes.Process]) -> str | None:
+        if self._sandbox and (limit := usage.exceeded(tree, self._folder, self._sandbox)):
+            return limit
         if sum(process.memory_bytes for process in tree) > self._limits["memory_bytes"]:
             return "memory"
         if sum(page.size for page in self.journal.pages) > OUTPUT_BYTES:

@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 
 from . import processes
 from .journal import Journal
+from .sandbox.layers import confine_trial
 
 # Each action is a module with `run(request, journal)`. They are imported late, because they import Triton,
 # and a server that is shared between releases learns which Triton only from the request.
@@ -39,6 +40,8 @@ def run_and_exit(
 ) -> NoReturn:
     try:
         _detach(journal, foreign_fds)
+        if settings["sandbox"]:
+            confine_trial(settings["sandbox"], folder)
         _move_in(request, folder)
         _import(ACTIONS[request["action"]]).run(request, journal)
         journal.facts.append({"ended": True})
