@@ -21,7 +21,8 @@ _NEEDS_REAL_GPU = re.compile(
 _OUT_OF_MEMORY = re.compile(r"^MemoryError|DefaultCPUAllocator|Cannot allocate memory|bad_alloc|ERROR: out of memory")
 _OUT_OF_ROOM = re.compile(r"No space left on device|Disk quota exceeded|Too many open files|File too large")
 _REFUSED = re.compile(
-    r"Operation not permitted|Read-only file system|Resource temporarily unavailable|can't start new thread"
+    r"Operation not permitted|Read-only file system|Invalid cross-device link"
+    r"|Resource temporarily unavailable|can't start new thread"
 )
 _NO_NETWORK = re.compile(r"^gaierror|urlopen error|in name resolution|Name or service not known|Network is unreachable")
 

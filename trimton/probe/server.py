@@ -49,6 +49,7 @@ class Server:
     def run(self) -> None:
         processes.adopt_orphans()
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.siginterrupt(signal.SIGCHLD, False)  # in the sandbox kill() may block, and Python does not retry it
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         while True:
             ready, _, _ = select.select([0, self._woken], [], [], CHECK_SECONDS if self._running else None)

@@ -55,6 +55,7 @@ def _wake_on_signals() -> int:
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
+        signal.siginterrupt(number, False)  # or a ruling on a signal could be lost half way
     return woken
 
 

@@ -1,0 +1,40 @@
+import pytest
+
+from trimton.errors import CannotRun
+from trimton.oracle import bubblewrap, confinement, visible
+from trimton.oracle.confinement import check_confinement
+from trimton.oracle.provision import provide
+from trimton.probe.sandbox import landlock
+
+
+@pytest.fixture(autouse=True)
+def one_cached_release(monkeypatch):
+    monkeypatch.setattr(confinement, "cached_releases", lambda: ("3.6.0",))
+    with provide("3.6.0"):
+        yield
+
+
+def test_it_passes_without_bubblewrap(monkeypatch):
+    monkeypatch.setattr(bubblewrap, "working_bubblewrap", lambda: None)
+    assert check_confinement() is None
+
+
+def test_it_notices_a_wall_that_does_not_hold(monkeypatch, tmp_path):
+    readable = visible.readable_paths
+    monkeypatch.setattr(visible, "readable_paths", lambda python: [*readable(python), tmp_path])
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(CannotRun, match="could open a file outside"):
+        check_confinement()
+
+
+def test_it_names_a_kernel_without_landlock(monkeypatch):
+    monkeypatch.setattr(landlock, "kernel_version", lambda: 0)
+    with pytest.raises(CannotRun, match="needs Landlock"):
+        check_confinement()
+
+
+def test_a_bubblewrap_that_may_not_run_is_left_out(monkeypatch, tmp_path):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'No permissions to create a new namespace' >&2; exit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert bubblewrap.working_bubblewrap.__wrapped__() is None
