@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import shutil
 import signal
 import socket
@@ -188,6 +189,10 @@ class Worker(Server):
     def __init__(self, *arguments, environment=(), **settings):
         super().__init__([program("trimton-worker"), *arguments])
         self.popen = {"env": service_environment(home=self.folder / "home", **settings) | dict(environment)}
+
+    @property
+    def name(self):
+        return re.search(r"Worker (\S+) (takes|refuses) jobs", self.log)[1]
 
     def start(self):
         (self.folder / "log").unlink(missing_ok=True)

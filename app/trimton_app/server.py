@@ -11,6 +11,7 @@ import click
 import uvicorn
 
 from trimton.errors import BadInput, CannotRun
+from trimton.oracle.confinement import check_confinement
 from trimton_app.embedded import embedded_worker
 from trimton_app.factory import create_app
 from trimton_store.database import now
@@ -60,7 +61,11 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _require_sandbox(host: str) -> None:
-    raise CannotRun(f"Uploads cannot be confined, so the server will not listen on {host}.")
+    try:
+        check_confinement()
+    except CannotRun as error:
+        advice = "Listen on 127.0.0.1, or set TRIMTON_UNCONFINED=1 to let every submitter run code as this user."
+        raise CannotRun(f"The server will not listen on {host} without the sandbox. {error}\n{advice}") from None
 
 
 def _address(listener: socket.socket) -> str:

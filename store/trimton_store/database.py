@@ -57,7 +57,10 @@ def _is_sqlite(session: Session) -> bool:
 
 def _url(settings: Settings) -> URL:
     if settings.database_url is None:
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"Cannot keep data in {settings.home}: {error.strerror}. Set TRIMTON_HOME.") from None
         return URL.create("sqlite", database=str(settings.home / "trimton.db"))
     try:
         url = make_url(settings.database_url.get_secret_value())

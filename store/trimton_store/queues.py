@@ -8,6 +8,7 @@ import logging
 from celery import Celery
 from kombu.exceptions import OperationalError
 
+from trimton.errors import BadInput
 from trimton_store.settings import Settings
 
 CPU = "cpu"
@@ -53,6 +54,8 @@ class Broker:
 
 
 def _celery(url: str) -> Celery:
+    if not url.startswith(("redis://", "rediss://", "redis+socket://")):
+        raise BadInput("TRIMTON_BROKER_URL must look like redis://:PASSWORD@HOST:6379/0.")
     celery = Celery("trimton", broker=url, set_as_current=False)
     celery.conf.update(
         # Late acknowledgement would run a long job twice at once. Leases do its work.

@@ -53,8 +53,9 @@ class Submission:
 
     @property
     def file_name(self) -> str:
-        """Some clients send a whole path, with either kind of slash."""
-        return PureWindowsPath(self.name).name
+        """Some clients send a whole path, with either kind of slash. `::` chooses the file to run in an archive."""
+        path, mark, entry = self.name.partition("::")
+        return PureWindowsPath(path).name + mark + entry
 
     @property
     def fingerprint(self) -> str:

@@ -44,5 +44,5 @@ def waiting_for(session: Session, queue: str) -> str:
     if not fitting:
         return f"Waiting for {needed_worker(queue)}. None is connected."
     if all(worker.refusal for worker in fitting):
-        return f"Waiting for {needed_worker(queue)}. {fitting[0].name} refuses jobs: {fitting[0].refusal}"
+        return f"Waiting for {needed_worker(queue)}. {fitting[0].name} takes no jobs now: {fitting[0].refusal}"
     return f"Waiting for {needed_worker(queue)} to become free."

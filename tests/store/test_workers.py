@@ -10,5 +10,5 @@ def test_a_queued_job_says_what_it_waits_for(desk):
             return waiting_for(session, "gpu.sm_90").removeprefix("Waiting for a worker with a GPU of target sm_90")
 
     assert after(600, ["cpu", "gpu.sm_80"]) == after(-1, ["gpu.sm_90"]) == ". None is connected."
-    assert after(600, ["gpu.sm_90"], "No sandbox.") == ". w refuses jobs: No sandbox."
+    assert after(600, ["gpu.sm_90"], "No sandbox.") == ". w takes no jobs now: No sandbox."
     assert after(600, ["gpu.sm_90"]) == " to become free."

@@ -1,5 +1,8 @@
 """`trimton-worker`"""
 
+import signal
+import sys
+
 import click
 
 from trimton.errors import BadInput, CannotRun
@@ -9,8 +12,10 @@ from trimton_store.database import OUTAGES, Database
 from trimton_store.logs import start_logging
 from trimton_store.migrate import migrate
 from trimton_store.settings import Settings, load_settings
+from trimton_store.submissions import Desk
 from trimton_store.workers import live_workers
 from trimton_worker.fleet import run_celery
+from trimton_worker.sandbox import insist_on_sandbox
 from trimton_worker.site import Site, default_slots, is_on_this_host
 
 
@@ -44,7 +49,10 @@ def _work(settings: Settings, gpu_only: bool) -> int:
         raise CannotRun("--gpu-only was given, but this machine shows no GPU that Triton supports.")
     start_logging()
     slots = settings.slots or (len(gpus) if gpu_only else default_slots(gpus))
-    database = Database(settings)
-    migrate(database)
-    database.engine.dispose()  # Its connection must not cross the pool's forks.
-    return run_celery(Site(settings, gpus, slots, confined=False, takes_cpu_jobs=not gpu_only))
+    site = Site(settings, gpus, slots, confined=not settings.unconfined, takes_cpu_jobs=not gpu_only)
+    desk = Desk.open(settings)
+    migrate(desk.database)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until Celery takes over
+    insist_on_sandbox(site, desk)
+    desk.database.engine.dispose()  # Its connections must not cross the pool's forks.
+    return run_celery(site)

@@ -13,6 +13,7 @@ from trimton_store.logs import start_logging
 from trimton_store.settings import load_settings
 from trimton_store.submissions import Desk
 from trimton_store.upkeep import repeating
+from trimton_worker.sandbox import sandbox_if_possible
 from trimton_worker.site import Site, default_slots
 from trimton_worker.work import drain, present
 
@@ -20,19 +21,27 @@ POLL_SECONDS = 0.25
 
 
 @click.command()
-@click.option("--exposed", is_flag=True, help="The server listens beyond loopback.")
+@click.option("--exposed", is_flag=True, help="The server listens beyond loopback, and has checked the sandbox.")
 def main(exposed: bool) -> None:
     start_logging()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    threading.Thread(target=_end_with_input, daemon=True).start()
     settings, gpus, stopping = load_settings(), local_gpus(), threading.Event()
     desk = Desk.open(settings)
-    site = Site(settings, gpus, settings.slots or default_slots(gpus), confined=False)
+    site = Site(settings, gpus, settings.slots or default_slots(gpus), confined=not settings.unconfined)
+    if not exposed:
+        site = sandbox_if_possible(site, desk)
     with ExitStack() as running:
         running.enter_context(present(site, desk))
         for _ in range(site.slots):
             running.enter_context(repeating(lambda: drain(site, desk, stopping.is_set), POLL_SECONDS))
         running.callback(stopping.set)
-        os.read(sys.stdin.fileno(), 1)
+        stopping.wait()
+
+
+def _end_with_input() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":

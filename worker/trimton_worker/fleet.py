@@ -13,6 +13,15 @@ from trimton_store.submissions import Desk
 from trimton_worker.site import Site
 from trimton_worker.work import drain, present
 
+# Workers know of each other through the database alone.
+WORKER_OPTIONS = {
+    "pool_cls": "prefork",
+    "quiet": True,
+    "without_gossip": True,
+    "without_heartbeat": True,
+    "without_mingle": True,
+}
+
 logger = logging.getLogger(__name__)
 
 
@@ -46,9 +55,7 @@ def run_celery(site: Site) -> int:
         signals.setup_logging.connect(_keep_our_logging)
         signals.worker_ready.connect(ready)
         signals.worker_shutting_down.connect(stop)
-        worker = celery.Worker(
-            hostname=site.name, queues=site.queues, concurrency=site.slots, pool_cls="prefork", quiet=True
-        )
+        worker = celery.Worker(hostname=site.name, queues=site.queues, concurrency=site.slots, **WORKER_OPTIONS)
         worker.start()
     return int(worker.exitcode or 0)
 

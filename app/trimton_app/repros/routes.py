@@ -55,7 +55,7 @@ def download(id: str, name: str, service: Service) -> Response:
     with service.database.read() as session:
         repro = repros.get_repro(session, id)
         content = repros.read_file(session, repro, name)
-    saved_as = repro.name if name == repros.UPLOAD else PurePosixPath(name).name
+    saved_as = PurePosixPath((repro.name if name == repros.UPLOAD else name).partition("::")[0]).name
     # Never shown in place: the content is the submitter's, and could be a page.
     disposition = f"attachment; filename*=UTF-8''{quote(saved_as, safe='')}"
     return Response(content, 200, {"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"}, BYTES)

@@ -1,0 +1,3 @@
+from tests.stored import desk, postgres
+
+__all__ = ["desk", "postgres"]
