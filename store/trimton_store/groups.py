@@ -3,15 +3,15 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from trimton.report.result import Outcome
 from trimton_store.database import take_turn
 from trimton_store.document import Failure, ResultDocument
+from trimton_store.fixes import mark_fix
 from trimton_store.tables import Group, Repro, State
 
 
 def regroup(session: Session, repro: Repro, failure: Failure | None) -> None:
-    """Puts `repro` in the group of `failure`, or in none."""
-    if failure is None and repro.group_id is None:
+    """Puts `repro` in the group of `failure`, or in none. A retest is no new sighting, so it joins none."""
+    if repro.retest_of or (failure is None and repro.group_id is None):
         return
     take_turn(session, "groups")
     before = repro.group
@@ -32,15 +32,13 @@ def refresh_group(session: Session, group: Group) -> None:
     totals = select(func.count(), func.min(Repro.created_at), func.max(Repro.created_at)).where(members)
     group.count, group.first_seen, group.last_seen = session.execute(totals).one()
     _follow(group, smallest)
+    mark_fix(session, group)
 
 
 def _follow(group: Group, smallest: Repro) -> None:
     document = ResultDocument.model_validate(smallest.result)
-    tested = [cell.value for cell in document.bisection.releases if cell.outcome != Outcome.UNAVAILABLE]
     group.smallest_id, group.smallest_size = smallest.id, smallest.size_after
     group.message = document.failure.message if document.failure else ""
-    group.fixed_in = smallest.first_fixed
-    group.tested_through = tested[-1] if tested else smallest.triton
 
 
 def _group_of(session: Session, repro: Repro, failure: Failure) -> Group:

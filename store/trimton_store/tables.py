@@ -48,6 +48,7 @@ class Repro(Row):
     budget: Mapped[float]
     bisect: Mapped[bool]
     mlir: Mapped[bool]
+    retest_of: Mapped[str | None] = mapped_column(index=True)  # the case that it tries on a new release
     created_at: Mapped[datetime]
 
     state: Mapped[str]
@@ -166,12 +167,27 @@ class Group(Row):
     count: Mapped[int]
     first_seen: Mapped[datetime]
     last_seen: Mapped[datetime]
-    # The rest follows the smallest reproducer.
+    # These follow the smallest reproducer.
     smallest_id: Mapped[str]
     smallest_size: Mapped[int | None]
     message: Mapped[str]
+    # These follow what all its cases did on each release.
     fixed_in: Mapped[str | None]
-    tested_through: Mapped[str | None]  # the newest release that it was run on
+    tested_through: Mapped[str | None]  # the newest release that it was run on ...
+    tested_outcome: Mapped[str | None]  # ... and what happened there
+    newest_when_found: Mapped[str | None]  # only a release after this one is new to the group
+
+
+class Retest(Row):
+    """What a case's reproducer did on a release that came out after it."""
+
+    __tablename__ = "retests"
+
+    repro_id: Mapped[ReproKey]
+    release: Mapped[str] = mapped_column(primary_key=True)
+    outcome: Mapped[str]
+    message: Mapped[str]
+    at: Mapped[datetime]
 
 
 class Token(Row):
@@ -183,6 +199,16 @@ class Token(Row):
     may_submit: Mapped[bool]
     created_at: Mapped[datetime]
     revoked_at: Mapped[datetime | None]
+
+
+class SignIn(Row):
+    """A browser's session. It lasts no longer than its token."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id", ondelete="CASCADE"))
+    expires_at: Mapped[datetime]
 
 
 class Worker(Row):

@@ -21,14 +21,14 @@ def create_token(session: Session, name: str, *, may_submit: bool, secret: str |
     if _named(session, name):
         raise BadInput(f"There is already a token named {name!r}. Revoke it, or choose another name.")
     secret = secret or f"trimton_{secrets.token_hex(24)}"
-    session.add(Token(name=name, digest=_digest(secret), may_submit=may_submit, created_at=now(session)))
+    session.add(Token(name=name, digest=digest_of(secret), may_submit=may_submit, created_at=now(session)))
     return secret
 
 
 def adopt_first_token(session: Session, secret: str) -> None:
     """A new TRIMTON_TOKEN replaces the one before it. One that was revoked stays revoked."""
     take_turn(session, "tokens")
-    if session.scalar(select(Token).where(Token.digest == _digest(secret))):
+    if session.scalar(select(Token).where(Token.digest == digest_of(secret))):
         return
     if _named(session, FIRST):
         revoke_token(session, FIRST)
@@ -42,7 +42,7 @@ def revoke_token(session: Session, name: str) -> None:
 
 
 def find_token(session: Session, secret: str) -> Token | None:
-    return session.scalar(ACTIVE.where(Token.digest == _digest(secret)))
+    return session.scalar(ACTIVE.where(Token.digest == digest_of(secret)))
 
 
 def active_tokens(session: Session) -> list[Token]:
@@ -53,5 +53,5 @@ def _named(session: Session, name: str) -> Token | None:
     return session.scalar(ACTIVE.where(Token.name == name))
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
