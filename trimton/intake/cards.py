@@ -87,6 +87,6 @@ UNSIMULATED = (
 )
 
 OTHER_BACKENDS = (
-    "(?:pytorch )?triton (?:xpu|cpu|ascend|metal|mlu|musa)|intel (?:pvc|xpu|arc|gaudi|max|data center gpu)"
-    r"|ponte vecchio|arc [ab]\d{3}|ascend (?:npu|\d{3}[a-z]?\d?)|apple (?:m\d|silicon)"
+    "(?:pytorch )?triton (?:xpu|cpu|ascend|metal|mlu|musa)|intel (?:pvc|xpu|arc|gaudi|max 1\\d{3}|data center gpu)"
+    r"|ponte vecchio|arc [ab]\d{3}|ascend (?:npu|\d{3}[a-z]?\d?)|apple (?:m\d|silicon)|(?<=gpu:\x20)(?:[cntx]pu|mps)"
 )

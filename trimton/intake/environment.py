@@ -1,5 +1,6 @@
 """The release, targets, packages and switches that a case runs with."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -16,6 +17,11 @@ T = TypeVar("T")
 
 # A huge text is a log, which describes its machine at its start or its end.
 _END_CHARACTERS = 250_000
+# Issue forms put a label on one line and its value on the next.
+_LONE_LABEL = re.compile(
+    r"^[#* ]{0,9}(triton|gpus?|hardware)(?: version| model| type)?[*: ]{0,9}\n[\s`*-]{0,9}(?![^\n]{0,30}: )",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class UnclearEnvironment(BadInput):
@@ -26,7 +32,7 @@ class UnclearEnvironment(BadInput):
 
 def read_environment(hints: Hints, report_text: str = "", imports: Iterable[str] = ()) -> Environment:
     """Flags win over `hints.environment`, which wins over the report. `imports` are the script's outside modules."""
-    texts = [tidy(_ends(hints.environment)), tidy(_ends(report_text))]
+    texts = [_LONE_LABEL.sub(r"\1: ", tidy(_ends(text))) for text in (hints.environment, report_text)]
     problems: list[str] = []
     release = named_release(hints.triton) if hints.triton else _first(find_release, texts, problems)
     gpus = (named_targets(hints.gpu), list[str]()) if hints.gpu else _first(_targets, texts, problems)

@@ -10,7 +10,7 @@ from trimton.intake.mentions import Mention, Standing, is_said_to_work, lead_in,
 from trimton.targets import TARGETS, Target
 
 # Each further target costs a run of the script.
-MAX_TARGETS = 4
+_MAX_TARGETS = 4
 
 
 def _spaced(pattern: str) -> str:
@@ -19,12 +19,16 @@ def _spaced(pattern: str) -> str:
 
 def _whole(*patterns: str) -> re.Pattern[str]:
     # Only ASCII counts as part of a word, since Chinese and Japanese set names without spaces.
-    return re.compile(rf"(?<![a-z0-9%$#])(?:{'|'.join(patterns)})(?![a-z0-9]|\.\d)", re.IGNORECASE | re.ASCII)
+    return re.compile(
+        rf"(?:(?<![a-z0-9%$#])|(?<=\b\dx))(?:{'|'.join(patterns)})(?![a-z0-9]|\.\d)", re.IGNORECASE | re.ASCII
+    )
 
 
 _ARCHITECTURE = (
     r"gfx\d{2,3}[0-9a-f]|(?:sm|compute)[ _-]?\d{1,2}\.?\d[af]?|cuda:(?:[7-9]|1[0-2])\d"
-    r"|backend=.cuda., arch=\d{2,3}|(?:capability|compute[ _]cap|cc)(?:\W{1,4}(?:of|is))?\W{0,6}\d{1,2}(?:\.|, ?)?\d"
+    r"|backend=.cuda., arch=\d{2,3}"
+    r"|(?:capability|compute[ _]cap|(?<!g)cc(?=[: ]{1,2}(?:[7-9]\.[05-9]|1[02]\.[01])\b))"
+    r"(?:\W{1,4}(?:of|is))?\W{0,6}\d{1,2}(?:\.|, ?)?\d"
 )
 _KNOWN = [(target, _spaced(pattern)) for target, pattern in (*cards.CARDS, *cards.BARE_NAMES)]
 _NAME = _whole(_ARCHITECTURE, *(pattern for _, pattern in _KNOWN), _spaced(cards.UNSIMULATED))
@@ -37,7 +41,8 @@ _LABEL = re.compile(
     r"[\w #()]{0,30}[*_`\"' ]{0,4}[:：=|]|^\W{0,4}device\W{0,3}:|^\| {1,4}\d{1,2} {1,3}(?:nvidia|tesla|quadro)?",  # noqa: RUF001
     re.IGNORECASE,
 )
-_EXPECTS_CARD = re.compile(r"(?:\b(?:gpu|on|on an?|my|with an?|using an?)|\dx) $", re.IGNORECASE)
+_LABELLED_MODEL = re.compile(r"^[*| -]{0,4}(?i:gpu)(?: \d)?[* ]{0,3}[:|][* ]{0,9}([A-Z].{0,60}\d.{0,20})", re.MULTILINE)
+_EXPECTS_CARD = re.compile(r"(?:\b(?:gpu|on|on an?|my|with an?|using an?)|\dx) $|\dx$", re.IGNORECASE)
 # Lines that list what torch was built for, or name the processor's own graphics.
 _NOT_THE_GPU = re.compile(r"supports cuda capabilities|arch_?list|nvcc architecture|gencode|^model name:", re.I)
 _TRADEMARK = re.compile(r"\((?:r|tm)\)|[®™]", re.IGNORECASE)
@@ -49,7 +54,7 @@ def named_targets(name: str) -> tuple[Target, ...]:
         name = f"sm_{number[1]}"
     mentions = find_targets(f"GPU: {' '.join(name.split())}")
     if not mentions:
-        raise BadInput(f"Unknown GPU {name[:60]!r}: give a card's name, such as H100, or one of {', '.join(TARGETS)}.")
+        raise _unknown(name)
     return tuple(TARGETS[mention.value] for mention in mentions)
 
 
@@ -63,7 +68,9 @@ def find_targets(text: str) -> list[Mention[str]]:
         _refuse_family(text)
     if mentions and not simulated:
         raise BadInput(f"{mentions[0].words} cannot be simulated: choose one of {', '.join(TARGETS)} with --gpu.")
-    return simulated[:MAX_TARGETS]
+    if not mentions and (labelled := _LABELLED_MODEL.search(text)):
+        raise _unknown(labelled[1])
+    return simulated[:_MAX_TARGETS]
 
 
 def _mentions(text: str) -> Iterator[Mention[str]]:
@@ -89,6 +96,10 @@ def _target_name(words: str) -> str:
         number = re.sub(r"\D", "", words)
         return "sm_110" if number == "101" else f"sm_{number}"  # CUDA 13 renamed Thor
     return next((target for target, pattern in _KNOWN if re.fullmatch(pattern, words)), words)
+
+
+def _unknown(name: str) -> BadInput:
+    return BadInput(f"Unknown GPU {name[:60]!r}: give --gpu a card, such as H100, or one of {', '.join(TARGETS)}.")
 
 
 def _refuse_other_backend(text: str) -> None:

@@ -47,7 +47,7 @@ def find_script(name: str, text: str) -> str | None:
 
 def without_script(text: str, script: str) -> str:
     """Names and numbers in code say nothing of the machine that it ran on."""
-    code = {line.strip() for line in script.split("\n") if not line.startswith("#")} - {""}
+    code = {line.strip() for line in script.split("\n")} - {""}
     return "\n".join(line for line in text.split("\n") if line.strip(" \t>") not in code)
 
 

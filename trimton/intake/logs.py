@@ -20,7 +20,8 @@ _PYTEST_OUTPUT = re.compile(
 _PYTEST_TITLE = re.compile(r"^_++ (?!_ ).* _++$", re.MULTILINE)
 _PYTEST_CAPTURED = re.compile(r"^-++ Captured \w+ \w+ -++$", re.MULTILINE)
 _PYTEST_FRAME = re.compile(
-    r"^(?:[ \t]*+(?:async )?def (?P<defined>\w++)\(|(?P<path>[^\s:]++):(?P<line>\d++):(?: in (?P<function>\S++)| \w*+)?$)",
+    r"^(?:[ \t]*+(?:async )?def (?P<defined>\w++)\("
+    r"|(?P<path>[^\s:]++):(?P<line>\d++):(?: in (?P<function>\S++)| \w*+)?$)",
     re.MULTILINE,
 )
 _PYTEST_ERROR = re.compile(r"(?:^E(?: .*+)?$\n?)++", re.MULTILINE)

@@ -17,7 +17,9 @@ _WORKS = re.compile(
     r"\b",
     re.IGNORECASE,
 )
-_CLAUSE_END = re.compile(r"[.;!?] |\b(?:but(?! not)|while|whereas|however|fail|crash|break|broke|error|after)", re.I)
+_CLAUSE_END = re.compile(
+    r"[.;!?)] |\), |\b(?:but(?! not)|while|whereas|however|fail|crash|break|broke|error|after)", re.I
+)
 
 
 class Standing(IntEnum):

@@ -33,7 +33,7 @@ _VERSION = (
     r"v?(?P<version>(?P<release>\d{1,2}\.\d{1,2}(?:\.\d{1,2})?+)(?:\.x)?"
     r"(?P<build>(?:[+]|[.-]?(?=post|dev|rc|git|[ab]\d))[a-z0-9.+]{0,60}[a-z0-9])?)(?![0-9a-z%])"
 )
-_PUNCTUATION = r"[ \t:：=|*`\"'(),@_.-]{0,80}+"  # noqa: RUF001
+_PUNCTUATION = r"(?:[ \t:：=|*`\"'()@_.-]|,(?! \d)){0,80}+"  # noqa: RUF001
 _FILLER = r"version|ver|版本|バージョン|tested|on|with|is|release|nightly|main|built|from|source|installed|latest"
 # The number may be on a later line only after the word "version", as in `pip show` and in issue forms.
 _GAP = (
@@ -50,6 +50,9 @@ def version_pattern(name: str) -> re.Pattern[str]:
 
 _TRITON = version_pattern(r"(?:pytorch[-_]|torch)?triton(?:[-_](?:rocm|windows|lang))?")
 _TORCH = version_pattern(r"(?:py)?torch")
+_BROKEN_IN = re.compile(
+    rf"\b(?:fail|crash|break|broke|upgrad)\w{{0,4}} (?:on|with|in|since|to) {_VERSION}", re.IGNORECASE
+)
 _FLAG = re.compile(rf"(?:triton[ =]*)?{_VERSION}", re.IGNORECASE)
 
 
@@ -65,6 +68,8 @@ def named_release(version: str) -> tuple[str, list[str]]:
 def find_release(text: str) -> tuple[str, list[str]] | None:
     """The release that a text names or implies, and what that assumes."""
     if mentions := most_trusted(_mentions(_TRITON, text)):
+        if mentions[0].standing == Standing.WORKING:  # "works with Triton 3.1.0 and fails with 3.2.0"
+            mentions = most_trusted(_mentions(_BROKEN_IN, text)) + mentions
         return _stated(mentions[0], mentions[1:4])
     if mentions := most_trusted(_mentions(_TORCH, text)):
         return _pinned(mentions[0])

@@ -37,9 +37,7 @@ def module_target(module: str) -> str | None:
 def _reproducers(text: str) -> Iterator[str | None]:
     start = 0
     for resources in _RESOURCES.finditer(text):
-        # A launcher or a CI service puts a rank or a time before every line.
-        margin = resources.start() - text.rfind("\n", start, resources.start()) - 1
-        yield _last_module([line[margin:] for line in text[start : resources.end()].split("\n")])
+        yield _last_module(text[start : resources.end()].split("\n"))
         start = resources.end()
 
 

@@ -22,6 +22,8 @@ _GAP = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+")
 _COMPOUND = re.compile(r"@|(?:async|def|class|if|for|while|with|try|match)\b")
 _CONTINUES = re.compile(r'[ \t]++(?!File ")|(?:else|finally|except) ?:|(?:elif|except)\b.*:')
 _DEFINITION = re.compile(r"^(?:def \w+\(|class \w+[(:]|if __name__|@triton\.)", re.MULTILINE)
+_CODE_LINE = re.compile(r"[\w@].*[\w\]]\(|[\w.]+ [-+*/]?= |import |from \S+ import")
+_SENTENCE = re.compile(r"^[\w./]+:\W|\D[.?!]$")
 _COMMENT_LINES = re.compile(r"(?:#(?!#+ ).*+\n)*+")
 
 
@@ -84,9 +86,7 @@ def _leading_code(text: str, start: int = 0) -> str:
     while (position := _skip(_GAP, text, end)) < len(text):
         statement = text[position : _statement_end(text, position)]
         tree = parsed(statement)
-        if tree is None and _is_broken_code(statement):
-            return text[start : position + len(statement)]
-        if tree is None or not all(_is_code(node, statement, words) for node in tree.body):
+        if not (all(_is_code(node, statement, words) for node in tree.body) if tree else _is_broken_code(statement)):
             break
         end = position + len(statement)
         words.update(re.findall(r"\w+", statement))
@@ -119,8 +119,8 @@ def _is_broken_code(statement: str) -> bool:
         return True
     first_line = re.split(r"[\n#'\"]", statement, maxsplit=1)[0][:200]
     plain = [word.isalnum() and not keyword.iskeyword(word) for word in first_line.split()]
-    is_prose = any(left and right for left, right in pairwise(plain)) or re.match(r"[\w./]+:\W", first_line)
-    return not is_prose and bool(re.match(r"[\w@].*[\w\]]\(", first_line))
+    is_prose = any(left and right for left, right in pairwise(plain)) or _SENTENCE.search(first_line)
+    return not is_prose and bool(_CODE_LINE.match(first_line))
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -5,7 +5,13 @@ import re
 
 from trimton.errors import BadInput
 
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|\x00")
+# What GitHub Actions, torchrun, Ray and vLLM put before every line of a log.
+_LINE_PREFIX = re.compile(
+    r"^(?:(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|\[rank\d{1,5}\]:|\(\w{1,40} pid=\d{1,9}\)"
+    r"|ERROR \d\d-\d\d [\d:]{8} \[?[\w./]{1,80}:\d{1,6}\])(?: |$)){1,4}",
+    re.MULTILINE,
+)
 
 
 def decode(name: str, content: bytes, encoding: str = "utf-8-sig", errors: str = "replace") -> str:
@@ -13,15 +19,16 @@ def decode(name: str, content: bytes, encoding: str = "utf-8-sig", errors: str =
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
     text = content.decode(encoding, errors)
-    if "\0" in text:
+    # A crashing compiler may print a few stray bytes into a log, but not this many.
+    if 10 * text.count("\0") + 3 * text.count("\N{REPLACEMENT CHARACTER}") > len(text):
         raise BadInput(f"{name} is a binary file: give a script, a zip or tar archive, an MLIR file or a log.")
-    return with_lf(text)
+    return _with_lf(text)
 
 
-def with_lf(text: str) -> str:
+def _with_lf(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def tidy(text: str) -> str:
-    """Undoes what a terminal or a web page adds to pasted text."""
-    return _TERMINAL_CODE.sub("", with_lf(text)).replace("\N{NO-BREAK SPACE}", " ")
+    """Undoes what a terminal, a launcher or a web page adds to text."""
+    return _LINE_PREFIX.sub("", _TERMINAL_CODE.sub("", _with_lf(text))).replace("\N{NO-BREAK SPACE}", " ")
