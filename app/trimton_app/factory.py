@@ -3,6 +3,8 @@ from importlib.metadata import metadata
 from fastapi import FastAPI
 
 from trimton_app.body_limit import limit_body
+from trimton_app.github import routes as github
+from trimton_app.github import webhook
 from trimton_app.monitoring import routes as monitoring
 from trimton_app.monitoring.requests import observe_requests
 from trimton_app.problems import answer_errors
@@ -18,5 +20,7 @@ def create_app(desk: Desk) -> FastAPI:
     app.add_middleware(limit_body)
     app.add_middleware(observe_requests)
     app.include_router(repros.router)
+    app.include_router(github.router)
+    app.include_router(webhook.router)
     app.include_router(monitoring.router)
     return app

@@ -4,8 +4,8 @@ from alembic import context
 from sqlalchemy import Connection, TypeDecorator
 
 from trimton_store.database import Database
+from trimton_store.github.tables import Delivery
 from trimton_store.settings import load_settings
-from trimton_store.tables import Repro
 
 
 def render_plain_type(kind: str, item: object, _: object) -> str | Literal[False]:
@@ -14,7 +14,8 @@ def render_plain_type(kind: str, item: object, _: object) -> str | Literal[False
 
 
 def run(connection: Connection) -> None:
-    context.configure(connection, target_metadata=Repro.metadata, render_as_batch=True, render_item=render_plain_type)
+    metadata = Delivery.metadata  # Its module imports all other tables.
+    context.configure(connection, target_metadata=metadata, render_as_batch=True, render_item=render_plain_type)
     context.run_migrations()
 
 

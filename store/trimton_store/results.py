@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from trimton_store.database import now
 from trimton_store.document import ResultDocument
+from trimton_store.github.outbox import note_change
 from trimton_store.groups import regroup
 from trimton_store.tables import Artifact, Cell, LogLine, Repro, Sample, State
 
@@ -50,6 +51,7 @@ def write_log(session: Session, repro: Repro, text: str) -> None:
 def _changed(session: Session, repro: Repro) -> None:
     """What must be written in the same transaction as any result, partial or final, and as any ending."""
     regroup(session, repro, ResultDocument.model_validate(repro.result).failure if repro.result else None)
+    note_change(session, repro)
 
 
 def _log_length(session: Session, repro: Repro) -> int:

@@ -1,9 +1,11 @@
 """The `TRIMTON_` variables that the server and the workers read."""
 
+import re
 from pathlib import Path
 
+import jwt
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, HttpUrl, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from trimton.errors import BadInput
@@ -21,6 +23,34 @@ class Settings(BaseSettings):
     max_queued: int = Field(default=100, ge=1)  # for each submitter
     slots: int | None = Field(default=None, ge=1)  # jobs at once on a worker
     lease_seconds: float = Field(default=60, gt=0)  # how long a silent worker keeps its job
+    public_url: HttpUrl | None = Field(default=None, max_length=200)  # of the dashboard, for links in comments
+    github_api_url: HttpUrl = HttpUrl("https://api.github.com")
+    github_repos: str = ""  # owner/name, comma-separated
+    github_token: SecretStr | None = None
+    github_app_id: str | None = None
+    github_app_key: SecretStr | None = None  # PEM
+    github_webhook_secret: SecretStr | None = None
+
+    @field_validator("github_repos")
+    @classmethod
+    def _names_repositories(cls, repos: str) -> str:
+        names = repos.lower().replace(",", " ").split()
+        if wrong := [name for name in names if not re.fullmatch(r"[\w.-]+/[\w.-]+", name)]:
+            raise ValueError(f"{wrong[0]} is not of the form owner/name")
+        return ",".join(names)
+
+    @field_validator("github_app_key")
+    @classmethod
+    def _fits_the_app(cls, key: SecretStr | None, others: ValidationInfo) -> SecretStr | None:
+        if bool(key) != bool(others.data.get("github_app_id")):
+            raise ValueError("it and TRIMTON_GITHUB_APP_ID must be set together")
+        if key:
+            key = SecretStr(key.get_secret_value().replace("\\n", "\n"))  # as one line of a .env file holds it
+            try:
+                jwt.encode({}, key.get_secret_value(), "RS256")
+            except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+                raise ValueError("give the text of the app's private key, a .pem file") from None
+        return key
 
     @property
     def upkeep_seconds(self) -> float:

@@ -114,12 +114,17 @@ def understand(submission: Submission) -> Case:
     name = submission.file_name
     if not name.strip(". ") or not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES:
         raise BadInput(f"The file needs a printable name of at most {MAX_NAME_BYTES} bytes, such as repro.py.")
-    if submission.github_issue and not ISSUE_URL.fullmatch(submission.github_issue):
-        raise BadInput("github_issue must be an issue's URL, such as https://github.com/OWNER/NAME/issues/1.")
+    if submission.github_issue:
+        check_issue_url(submission.github_issue)
     case = read_upload(name, submission.content, submission.hints)
     if case.environment.triton:
         check_release(case.environment.triton)
     return case
+
+
+def check_issue_url(url: str) -> None:
+    if not ISSUE_URL.fullmatch(url):
+        raise BadInput("github_issue must be an issue's URL, such as https://github.com/OWNER/NAME/issues/1.")
 
 
 def _identical(session: Session, submission: Submission) -> Repro | None:

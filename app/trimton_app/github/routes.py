@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from trimton_app.auth.bearer import MAY_READ, MAY_SUBMIT
+from trimton_app.problems import documented
+from trimton_app.service import Service
+from trimton_store.github import posting
+from trimton_store.repros import get_repro
+
+router = APIRouter(prefix="/repro/{id}/github", tags=["github"], responses=documented(401, 404, 422, 503))
+
+
+class Comment(BaseModel):
+    preview: str | None = Field(description="The comment's Markdown. Null while the job has nothing to show.")
+    delivery: posting.DeliveryStatus | None = Field(description="Null for a case that has no issue.")
+
+
+@router.get("", dependencies=[MAY_READ])
+def show_comment(id: str, service: Service) -> Comment:
+    """A case's comment as it would be posted now, and the state of its delivery."""
+    with service.database.read() as session:
+        asked = session, service.settings, get_repro(session, id)
+        return Comment(preview=posting.preview(*asked), delivery=posting.delivery_status(*asked))
+
+
+@router.post("", status_code=202, dependencies=[MAY_SUBMIT], responses=documented(403))
+def post_comment(
+    id: str,
+    service: Service,
+    issue: Annotated[str, Query(max_length=200, description="The issue's URL, if the case has none yet.")] = "",
+) -> Comment:
+    """Post a case's comment, or retry a delivery that failed."""
+    with service.database.write() as session:
+        posting.post(session, service.settings, id, issue)
+    return show_comment(id, service)

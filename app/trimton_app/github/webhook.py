@@ -1,0 +1,120 @@
+"""GitHub waits 10 s for an answer and never repeats an event, so a command is only stored. A worker does the rest."""
+
+import hmac
+import logging
+from typing import Annotated
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, Header, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field, ValidationError
+
+from trimton.errors import BadInput
+from trimton_app.github.command import find_command
+from trimton_app.problems import Problem, documented
+from trimton_app.service import Service
+from trimton_store.github.issues import Issue, refusal
+from trimton_store.github.outbox import Command, add_command
+from trimton_store.settings import Settings
+from trimton_store.submissions import Desk, check_issue_url
+
+# An issue and a comment, each of 65,536 characters, fit even if JSON escapes every one.
+MAX_EVENT_BYTES = 2 << 20
+
+router = APIRouter(tags=["github"])
+logger = logging.getLogger(__name__)
+
+
+class User(BaseModel):
+    login: str
+
+
+class EventComment(BaseModel):
+    id: int = Field(ge=0, lt=2**63)
+    body: str
+    user: User | None
+
+
+class EventIssue(BaseModel):
+    html_url: str
+    title: str
+    body: str | None
+
+
+class CommentEvent(BaseModel):
+    action: str
+    comment: EventComment
+    issue: EventIssue
+
+
+class Receipt(BaseModel):
+    detail: str = Field(description="What became of the event. GitHub shows it under Recent Deliveries.")
+
+
+@router.post(
+    "/webhooks/github",
+    responses={
+        202: {"model": Receipt, "description": "A command was stored."},
+        401: {"model": Problem, "description": "The signature is missing or wrong, or no secret is set."},
+        **documented(413, 422, 503),
+    },
+)
+async def webhook(
+    request: Request,
+    response: Response,
+    service: Service,
+    x_hub_signature_256: Annotated[str, Header()] = "",
+    x_github_event: Annotated[str, Header()] = "",
+    x_github_delivery: Annotated[str, Header(max_length=200)] = "",
+) -> Receipt:
+    """Takes GitHub's events. A `/minimize` comment starts a job that answers in its issue."""
+    body = await _capped_body(request)
+    _check_signature(service.settings, body, x_hub_signature_256)
+    if x_github_event != "issue_comment":
+        return Receipt(detail="Ignored: only issue comments matter.")
+    if reason := await run_in_threadpool(_store_command, service, _event(body), x_github_delivery):
+        return Receipt(detail=f"Ignored: {reason}")
+    response.status_code = 202
+    return Receipt(detail="Stored. The job starts if the commenter has write permission.")
+
+
+async def _capped_body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_EVENT_BYTES:
+            raise HTTPException(413, f"The event is larger than the limit of {MAX_EVENT_BYTES >> 20} MB.")
+    return bytes(body)
+
+
+def _check_signature(settings: Settings, body: bytes, signature: str) -> None:
+    if not settings.github_webhook_secret:
+        raise HTTPException(401, "TRIMTON_GITHUB_WEBHOOK_SECRET is not set, so no event can be trusted.")
+    digest = hmac.digest(settings.github_webhook_secret.get_secret_value().encode(), body, "sha256")
+    if not hmac.compare_digest(f"sha256={digest.hex()}".encode(), signature.encode()):
+        raise HTTPException(401, "X-Hub-Signature-256 does not match TRIMTON_GITHUB_WEBHOOK_SECRET.")
+
+
+def _event(body: bytes) -> CommentEvent:
+    # A new webhook's content type is a form, unless its maker changes that.
+    is_form = body.startswith(b"payload=")
+    payload = parse_qs(body.decode(errors="replace"), keep_blank_values=True)["payload"][0] if is_form else body
+    try:
+        return CommentEvent.model_validate_json(payload)
+    except ValidationError:
+        raise BadInput("The body is not an issue_comment event.") from None
+
+
+def _store_command(desk: Desk, event: CommentEvent, event_id: str) -> str | None:
+    """Returns the reason if it does not."""
+    comment, issue = event.comment, event.issue
+    if event.action != "created" or not comment.user or not (found := find_command(comment.body)):
+        return "this is not a new /minimize comment."
+    check_issue_url(issue.html_url)
+    if reason := refusal(desk.settings, Issue.at(issue.html_url)):
+        logger.warning("A /minimize command was ignored: %s", reason)
+        return reason
+    command = Command(comment.user.login, *found, issue.title, issue.body or "")
+    with desk.database.write() as session:
+        is_new = add_command(session, issue.html_url, command, event_id=event_id or None, comment_id=comment.id)
+    return None if is_new else "this command has been delivered before."

@@ -1,0 +1,98 @@
+"""report.md as blocks that are safe to post.
+
+The job has handled the user's code, so its report is not trusted. The report is parsed, and only what is known to be
+harmless is written out again: each paragraph on one line, and each fence at the margin.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from trimton.report.markdown import fence
+from trimton_store.github.inline import plain_line, safe_line
+from trimton_store.github.privacy import Redactor
+
+_PARSER = MarkdownIt("commonmark").enable("table")
+# Others, such as mermaid and math, are drawn instead of shown.
+_LANGUAGES = ("python", "mlir", "llvm", "ptx", "sh", "shell", "bash", "console", "diff", "json")
+_FOLD = re.compile(r"\s*<details>\s*<summary>([^\n]{0,300})</summary>\s*")
+OPEN_FOLD, CLOSE_FOLD = "<details>", "</details>"
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    language: str | None = None  # of a fence
+
+
+def safe_blocks(report: str, redactor: Redactor) -> Iterator[Block]:
+    for node in SyntaxTreeNode(_PARSER.parse(report)).children:
+        yield from _blocks(node, redactor)
+
+
+def _blocks(node: SyntaxTreeNode, redactor: Redactor) -> Iterator[Block]:
+    match node.type:
+        case "fence" | "code_block":
+            yield _fenced(node.content, node.info.strip(), redactor)
+        case "html_block":
+            yield Block(_fold(node.content, redactor))
+        case "paragraph":
+            yield Block(_line(node, redactor))
+        case "heading":
+            yield Block(f"{'#' * int(node.tag[1])} {_line(node, redactor)}")
+        case "table":
+            yield Block(_table(node, redactor))
+        case "bullet_list" | "ordered_list" if all(len(item.children) == 1 for item in node.children):
+            yield from _list(node, redactor)
+        case _:
+            yield from _flattened(node, redactor)
+
+
+def _flattened(node: SyntaxTreeNode, redactor: Redactor) -> Iterator[Block]:
+    for child in node.children:
+        yield from _blocks(child, redactor)
+
+
+def _list(node: SyntaxTreeNode, redactor: Redactor) -> Iterator[Block]:
+    items = [item.children[0] for item in node.children]
+    if all(item.type == "paragraph" for item in items):
+        bullet = "-" if node.type == "bullet_list" else "1."
+        yield Block("\n".join(f"{bullet} {_line(item, redactor)}" for item in items))
+    else:
+        yield from _flattened(node, redactor)
+
+
+def _fenced(content: str, language: str, redactor: Redactor) -> Block:
+    language = language if language in _LANGUAGES else "text"
+    redacted = redactor.script(content) if language in ("python", "mlir") else redactor.prose(content)
+    return Block(fence(redacted, language), language)
+
+
+def _fold(markup: str, redactor: Redactor) -> str:
+    if markup.strip() == CLOSE_FOLD:
+        return CLOSE_FOLD
+    if not (fold := _FOLD.fullmatch(markup)):
+        return plain_line(redactor.prose(markup))
+    label = redactor.prose(html.unescape(re.sub(r"</?(?:b|code)>|`", "", fold[1])))
+    if not re.fullmatch(r"(?:(?!www\.|gh-)[\w ,.:;()-])*", label, re.IGNORECASE):
+        label = f"<code>{html.escape(' '.join(label.split()))}</code>"
+    return f"{OPEN_FOLD}<summary>{label}</summary>"
+
+
+def _table(node: SyntaxTreeNode, redactor: Redactor) -> str:
+    rows = [
+        [_line(cell, redactor, in_table=True) for cell in row.children]
+        for part in node.children
+        for row in part.children
+    ]
+    rows.insert(1, ["---"] * len(rows[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _line(node: SyntaxTreeNode, redactor: Redactor, *, in_table: bool = False) -> str:
+    inline = node.children[0].token
+    return safe_line(inline.children or [], redactor, in_table=in_table) if inline else ""

@@ -1,0 +1,60 @@
+"""The outbox's tables."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from trimton_store.columns import Row
+from trimton_store.tables import Serial
+
+
+class DeliveryState(StrEnum):
+    WAITING = "waiting"  # for the job to have something to say
+    PENDING = "pending"
+    POSTED = "posted"
+    REJECTED = "rejected"  # GitHub refused this text; a changed one is tried
+    FAILED = "failed"  # until someone retries
+    CLOSED = "closed"  # a command that needs no comment of its own
+
+
+class Delivery(Row):
+    """One comment on one issue: a case's report, or the question that a `/minimize` command leads to."""
+
+    __tablename__ = "github_deliveries"
+
+    id: Mapped[Serial]
+    marker: Mapped[str]  # hidden in the comment, to find it again
+    issue: Mapped[str]  # its URL
+    repro_id: Mapped[str | None] = mapped_column(ForeignKey("repros.id", ondelete="CASCADE"), unique=True)
+    insistent: Mapped[bool]  # someone waits for an answer, so a job that found nothing is reported too
+
+    event_id: Mapped[str | None] = mapped_column(unique=True)
+    command_id: Mapped[int | None] = mapped_column(unique=True)  # of the comment that holds the command
+    command: Mapped[dict[str, Any] | None]  # until it has been dealt with
+    question: Mapped[str | None]
+
+    state: Mapped[str]
+    due_at: Mapped[datetime | None] = mapped_column(index=True)  # None while there is nothing to send
+    changed: Mapped[bool] = mapped_column(default=False)  # since it was last claimed
+    attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim; only the newest may write
+    lease_until: Mapped[datetime | None]
+    failures: Mapped[int] = mapped_column(default=0)  # in a row
+    error: Mapped[str | None]
+
+    may_exist: Mapped[bool] = mapped_column(default=False)  # a POST has left, whatever came back
+    comment_id: Mapped[int | None]
+    comment_url: Mapped[str | None]
+    digest: Mapped[str | None]  # of the text that GitHub last took or refused
+
+
+class Pace(Row):
+    """One row, since all workers draw on the same rate limits."""
+
+    __tablename__ = "github_pace"
+
+    id: Mapped[Serial]
+    paused_until: Mapped[datetime]
+    booked_until: Mapped[datetime]  # when the writes so far would end, had they been evenly spaced
