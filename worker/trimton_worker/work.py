@@ -11,6 +11,7 @@ from trimton_store.submissions import Desk
 from trimton_store.upkeep import repeating, tidy
 from trimton_store.workers import announce, idle_slots, queue_lengths, retire
 from trimton_worker.attempt import Attempt
+from trimton_worker.github.courier import delivering
 from trimton_worker.site import Site, queues_of
 
 
@@ -22,7 +23,7 @@ def drain(site: Site, desk: Desk, stopping: Callable[[], bool]) -> None:
 
 @contextmanager
 def present(site: Site, desk: Desk) -> Iterator[None]:
-    """Shows that this worker is alive, takes back lost jobs, and makes up for lost messages."""
+    """Shows that this worker is alive, takes back lost jobs, makes up for lost messages, and posts comments."""
 
     def report_for_duty() -> None:
         with desk.database.write() as session:
@@ -32,7 +33,7 @@ def present(site: Site, desk: Desk) -> Iterator[None]:
             desk.broker.wake(queue)
 
     try:
-        with repeating(report_for_duty, site.settings.upkeep_seconds):
+        with repeating(report_for_duty, site.settings.upkeep_seconds), delivering(desk):
             yield
     finally:
         with suppress(*OUTAGES), desk.database.write() as session:

@@ -1,7 +1,7 @@
 """The text of a case's comment."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby, islice
+from itertools import islice
 
 from sqlalchemy.orm import Session
 
@@ -12,40 +12,40 @@ from trimton_store.github.privacy import Redactor
 from trimton_store.settings import Settings
 from trimton_store.tables import UNFINISHED, Artifact, Repro, State
 
-# GitHub allows 65,536 characters. Bytes are on the safe side of any way to count those, and the marker needs room.
-MAX_BYTES = 65_400
+# GitHub allows 65,536 characters. Bytes are safe however those are counted, and the rest is for marker and footer.
+MAX_BYTES = 65_000
 # These bound the work on a huge report, and the room that notes in place of its blocks can take.
 MAX_READ = 1_000_000
 MAX_BLOCKS = 100
 # GitHub's parser lets this many backticks close any fence, however long.
 UNFENCEABLE = "`" * 255
-FILES = {"python": "minimized.py", "mlir": "reproducer.mlir"}
+PARTS: dict[str | None, str] = {"python": "The script", "mlir": "The MLIR"}
 MARKER_START = "<!-- trimton:"
 
 
 def report_comment(session: Session, settings: Settings, repro: Repro) -> str:
     artifact = session.get(Artifact, (repro.id, "report.md"))
-    report = "\n\n".join(filter(None, [_preface(repro), artifact and artifact.content]))
+    report = "\n\n".join(filter(None, [_preface(repro), artifact.content if artifact else None]))
     upload = repro.upload.content[:MAX_READ].decode(errors="replace")
     redactor = Redactor.learning_from([report[:MAX_READ], upload, repro.environment.text[:MAX_READ]])
     page = settings.public_url and f"{str(settings.public_url).rstrip('/')}/cases/{repro.id}"
-    return fitted(report, redactor, f"[case {repro.id}]({page})" if page else f"case {code(repro.id)}")
+    case = f"[case {repro.id}]({page})" if page else f"case {code(repro.id)}"
+    return f"{fitted(report, redactor, case)}\n\n<sub>Trimton, {case}</sub>"
 
 
-def fitted(report: str, redactor: Redactor, case: str) -> str:
-    """`case` is Markdown that leads to the case, where everything can be had in full."""
+def fitted(report: str, redactor: Redactor, source: str) -> str:
+    """`source` is Markdown that names the place where everything can be had in full."""
 
     def note(block: Block) -> str:
-        return f"*Too long for a comment: see {code(FILES.get(block.language or '', 'report.md'))} of {case}.*"
+        return f"*{PARTS.get(block.language, 'Part of the text')} does not fit here: see {source}.*"
 
     blocks = list(islice(safe_blocks(report[:MAX_READ], redactor), MAX_BLOCKS + 1))
-    ending = [f"<sub>Trimton, {case}</sub>"]
     if len(report) > MAX_READ or len(blocks) > MAX_BLOCKS:  # The last block may have been cut short.
         blocks[-1:] = [Block(note(block)) for block in blocks[-1:]]
     unclosed = sum(block.text.startswith(OPEN_FOLD) - (block.text == CLOSE_FOLD) for block in blocks)
-    ending[:0] = [CLOSE_FOLD] * unclosed
+    ending = [CLOSE_FOLD] * unclosed
     texts = _within(MAX_BYTES - sum(map(_size, ending)), blocks, note)
-    return "\n\n".join([*(text for text, _ in groupby(texts) if text), *ending]) + "\n"
+    return "\n\n".join([*(text for text in texts if text), *ending])
 
 
 def _within(room: int, blocks: Sequence[Block], note: Callable[[Block], str]) -> list[str]:

@@ -1,0 +1,93 @@
+"""From a `/minimize` command to a submission, or to the one question that stands in its way."""
+
+import re
+from dataclasses import replace
+
+from trimton.errors import BadInput
+from trimton.intake import read_text
+from trimton.intake.case import Case, Environment, Form, Hints
+from trimton.intake.environment import UnclearEnvironment
+from trimton.intake.gpus import named_targets
+from trimton.intake.issue import find_script
+from trimton.intake.releases import named_release
+from trimton.oracle.releases import check_release
+from trimton.report.markdown import code, fence
+from trimton_store.github.issues import Issue
+from trimton_store.github.outbox import Command
+from trimton_store.submissions import Submission
+
+WHICH_SCRIPT = (
+    "Which script fails? Put it in a `python` code block, with its imports and the kernel's launch, in the issue's"
+    " description or below the command, and comment {command} again."
+)
+WHICH_RELEASE = "Which Triton release does this fail on? Answer with a comment such as {command}."
+WHICH_GPU = "Which GPU does this fail on? Answer with a comment such as {command}."
+WHICH_MACHINE = "Which Triton release and GPU does this fail on? Answer with a comment such as {command}."
+EXAMPLE = Hints(triton="3.6.0", gpu="H100")
+
+# A release has a dot. A second number is a GPU's compute capability.
+_RELEASE = re.compile(r"(?<![^\s,])(?:triton[ =]*)?v?\d+\.\d[^\s,]*", re.IGNORECASE)
+_FLAG = re.compile(r"--(?:triton|gpu)[ =]|`")
+_COMMAND_LINE_ADVICE = re.compile(r" with --(?:triton|gpu)")
+
+
+class Question(Exception):
+    """Its message is Markdown."""
+
+    def __init__(self, template: str, hints: Hints, cause: BadInput | None = None) -> None:
+        command = code(f"/minimize {hints.triton or ''} {hints.gpu or ''}")
+        reason = [fence(_COMMAND_LINE_ADVICE.sub("", str(cause)[:1000]), "text")] if cause else []
+        super().__init__("\n\n".join([template.format(command=command), *reason]))
+
+
+def submission_for(issue: str, command: Command) -> tuple[Submission, Case]:
+    """Raises Question. The worker's own Triton and GPU are no default, since they say nothing of the reporter's."""
+    hints = _hints(command.arguments)
+    description = f"{command.body}\n\n# {command.title}\n"  # a heading to Markdown, and a comment to Python
+    try:
+        if find_script("the comment", command.remarks):
+            text, hints = command.remarks, replace(hints, environment=description)
+        else:
+            text, hints = description, replace(hints, environment=command.remarks)
+        case = read_text(text, hints)
+    except UnclearEnvironment as error:
+        raise _about_machine(error.understood, hints, error) from None
+    except BadInput as error:
+        raise Question(WHICH_SCRIPT, hints, error) from None
+    _check_complete(case, hints)
+    return Submission(f"issue-{Issue.at(issue).number}.md", text.encode(), hints, issue), case
+
+
+def _hints(arguments: str) -> Hints:
+    words = _FLAG.sub(" ", arguments)
+    release = _RELEASE.search(words)
+    hints = Hints(release and release[0], _RELEASE.sub("", words, 1).strip(" \t,.") or None)
+    try:
+        hints = replace(hints, triton=hints.triton and named_release(hints.triton)[0])
+    except BadInput as error:
+        raise Question(WHICH_RELEASE, replace(hints, triton=EXAMPLE.triton), error) from None
+    try:
+        if hints.gpu:
+            named_targets(hints.gpu)
+    except BadInput as error:
+        raise Question(WHICH_GPU, replace(hints, gpu=EXAMPLE.gpu), error) from None
+    return hints
+
+
+def _check_complete(case: Case, hints: Hints) -> None:
+    if case.form == Form.TRACEBACK:
+        raise Question(WHICH_SCRIPT, hints)
+    if not case.environment.triton or not case.environment.targets:
+        raise _about_machine(case.environment, hints)
+    try:
+        check_release(case.environment.triton)
+    except BadInput as error:
+        raise Question(WHICH_RELEASE, replace(hints, triton=EXAMPLE.triton), error) from None
+
+
+def _about_machine(known: Environment, hints: Hints, cause: BadInput | None = None) -> Question:
+    if known.triton:
+        return Question(WHICH_GPU, replace(hints, gpu=EXAMPLE.gpu), cause)
+    if known.targets:
+        return Question(WHICH_RELEASE, replace(hints, triton=EXAMPLE.triton), cause)
+    return Question(WHICH_MACHINE, EXAMPLE, cause)

@@ -1,0 +1,35 @@
+"""The parts of GitHub's answers that are read."""
+
+from pydantic import BaseModel, Field
+
+
+class Account(BaseModel):
+    login: str
+    type: str = "User"
+
+
+class Comment(BaseModel):
+    id: int = Field(ge=0, lt=2**63)
+    html_url: str = Field(pattern="^https?://")
+    body: str = ""
+    user: Account | None = None
+
+
+class Repository(BaseModel):
+    full_name: str
+
+
+class Permission(BaseModel):
+    permission: str  # admin, write, read or none: maintain counts as write, and triage as read
+
+
+class App(BaseModel):
+    slug: str
+
+
+class Installation(BaseModel):
+    id: int
+
+
+class AccessToken(BaseModel):
+    token: str
