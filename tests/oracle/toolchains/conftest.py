@@ -6,6 +6,9 @@ import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from packaging.requirements import Requirement
+
+from trimton.oracle import packages, provision
 
 
 class Index:
@@ -44,7 +47,14 @@ def index(tmp_path, monkeypatch, cache):
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
+    # The same whether or not this environment has torch.
+    monkeypatch.setattr(packages, "BASICS", (Requirement("numpy"),))
     return Index(tmp_path / "wheels")
+
+
+@pytest.fixture
+def no_installed_triton(monkeypatch):
+    monkeypatch.setattr(provision, "installed_release", lambda: None)
 
 
 @pytest.fixture

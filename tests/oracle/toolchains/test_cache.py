@@ -12,7 +12,9 @@ from trimton.oracle.releases import cached_releases
 from trimton.oracle.watcher import Watcher
 
 FETCH = """
+from trimton.oracle import packages
 from trimton.oracle.provision import provide
+packages.BASICS = ()
 with provide("7.0.0", say=lambda message: print(message, flush=True)) as toolchain:
     print((toolchain.triton / "triton/__init__.py").read_text())
 """

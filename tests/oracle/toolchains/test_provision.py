@@ -45,7 +45,7 @@ def test_a_release_is_fetched_once_and_then_needs_no_index(index, go_offline, mo
         assert again == fetched
 
 
-def test_a_download_reports_its_size(index, stalling_server):
+def test_a_download_reports_its_size(index, stalling_server, no_installed_triton):
     index.publish("triton", "7.0.0", files={"triton/large": "x" * 2_000_000})
     stalling_server.resume.set()
     heard = []
@@ -82,7 +82,7 @@ def test_an_unknown_release_names_its_neighbours(index):
             check_release(text)
 
 
-def test_offline_the_cache_is_the_list(index, go_offline, cache):
+def test_offline_the_cache_is_the_list(index, go_offline, cache, no_installed_triton):
     for version in ("7.0.0", "7.1.0"):
         index.publish("triton", version)
     with provide("7.0.0"):
