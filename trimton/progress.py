@@ -8,6 +8,7 @@ from trimton.report.result import Result
 
 
 class Step(StrEnum):
+    WAIT = "wait"  # in a server's queue
     FETCH = "fetch"
     REPRODUCE = "reproduce"
     REDUCE = "reduce"
