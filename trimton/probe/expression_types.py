@@ -15,6 +15,7 @@ from .watch import watch
 class Recorder:
     def __init__(self) -> None:
         self._functions: list[str | None] = []  # None for those of Triton's own library
+        self._parameters: list[ast.arg] = []  # of the function just entered, until its first statement
         self._seen: dict[str, Any] = {}
 
     def visit(self, visit: Any, generator: Any, node: Any) -> Any:
@@ -24,6 +25,7 @@ class Recorder:
             return visit(generator, node)
         if isinstance(node, ast.stmt):
             self._note(node, True)
+            self._note_parameters(generator)
         value = visit(generator, node)
         if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
             self._note_targets(generator, node)
@@ -33,12 +35,19 @@ class Recorder:
 
     def _visit_function(self, visit: Any, generator: Any, node: ast.FunctionDef) -> Any:
         self._functions.append(node.name if generator.gscope.get("__name__") == "__main__" else None)
+        self._parameters = node.args.args
         try:
             return visit(generator, node)
         finally:
             self._functions.pop()
+            self._parameters = []
             if not self._functions:
                 watch.journal.types.put(self._seen)
+
+    def _note_parameters(self, generator: Any) -> None:
+        for parameter in self._parameters:
+            self._note(parameter, _describe(generator.lscope.get(parameter.arg)))
+        self._parameters = []
 
     def _note_targets(self, generator: Any, node: ast.Assign | ast.AugAssign | ast.AnnAssign) -> None:
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:

@@ -169,7 +169,7 @@ def forget_answers() -> None:
     values = [value for module in modules for value in vars(module).values()]
     members = [member for value in values if isinstance(value, type) for member in vars(value).values()]
     for value in (*values, *members):
-        cached = value.__func__ if isinstance(value, staticmethod) else value
+        cached: Any = value.__func__ if isinstance(value, staticmethod) else value
         if hasattr(type(cached), "cache_clear") and not re.search("ptx|hash|key|path", cached.__name__):
             cached.cache_clear()
 

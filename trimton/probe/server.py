@@ -14,6 +14,7 @@ import select
 import shutil
 import signal
 import time
+import traceback
 from typing import Any
 
 from . import processes, trial
@@ -30,6 +31,8 @@ def serve(settings: dict[str, Any]) -> None:
     gc.freeze()
     try:
         Server(settings, replies).run()
+    except Exception:
+        traceback.print_exc()
     finally:
         _end_descendants()
         shutil.rmtree(settings["scratch"], ignore_errors=True)

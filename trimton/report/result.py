@@ -14,6 +14,9 @@ class Status(StrEnum):
     NEEDS_SCRIPT = "needs_script"
 
 
+EXIT_CODES = {Status.MINIMIZED: 0, Status.NOT_REPRODUCED: 1, Status.NEEDS_SCRIPT: 2, Status.NEEDS_GPU: 3}
+
+
 class Outcome(StrEnum):
     SAME = "same"
     PASSES = "passes"

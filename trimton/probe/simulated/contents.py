@@ -39,6 +39,7 @@ class Contents:
         self._journal = journal
         self.unknown_was_read = False
         self.on_host = False
+        self._launched = False
 
     def forget(self, tensor: Any) -> None:
         mark(tensor, "unknown")
@@ -58,6 +59,11 @@ class Contents:
         if not self.unknown_was_read:
             self.unknown_was_read = True
             self._journal.facts.append({"read_output": True})
+
+    def note_launch(self) -> None:
+        if not self._launched:
+            self._launched = True
+            self._journal.facts.append({"launched": True})
 
     def note_skipped(self, what: str) -> None:
         self._journal.facts.append({"skipped": what})

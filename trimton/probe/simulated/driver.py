@@ -75,6 +75,7 @@ def benchmark(fn: Callable[[], Any], *_args: Any, quantiles: Sequence[float] | N
 
 def after_launch(arguments: Iterable[Any]) -> None:
     """Does what a real launcher would, short of running the kernel."""
+    contents.note_launch()
     for position, argument in enumerate(arguments):
         tensor = argument if isinstance(argument, torch.Tensor) else getattr(argument, "base", None)
         if isinstance(argument, tuple):

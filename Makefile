@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Any torch will do. This is the release that the tests are known to pass with.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test test-gpu lint bench
+
+demo: .venv/server
+	$(BIN)/python scripts/demo.py
+
+test: .venv/dev
+	scripts/install-test-programs.sh
+	$(BIN)/pytest -n 2 --dist loadfile -m "not gpu" --durations 15
+
+# Uses this Python's own torch and Triton, which must see the GPU.
+test-gpu:
+	$(PYTHON) -m pytest -m gpu
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev
+	$(BIN)/python -m benchmarks.reduction $(ARGS)
+
+.venv/server: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" numpy einops pytest --editable ".[server]"
+	touch $@
+
+.venv/dev: .venv/server
+	$(BIN)/pip install --quiet --editable ".[server,dev]"
+	touch $@

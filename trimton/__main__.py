@@ -1,0 +1,3 @@
+from trimton.cli import main
+
+main(prog_name="trimton")

@@ -1,0 +1,51 @@
+"""The flags that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trimton.intake.limits import read_file
+from trimton.intake.text import decode
+
+
+class Seconds(click.FloatRange):
+    name = "seconds"
+
+    def __init__(self) -> None:
+        super().__init__(min=0, min_open=True)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = super().convert(value, param, ctx)
+        if not math.isfinite(seconds):
+            self.fail(f"{value} is not a number of seconds.", param, ctx)
+        return seconds
+
+
+def _read_environment(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> str:
+    return decode(path.name, read_file(path)) if path else ""
+
+
+triton = click.option(
+    "--triton", metavar="VERSION", help="The Triton release. Default: the report's, else this machine's."
+)
+gpu = click.option("--gpu", metavar="NAME", help="A target such as sm_90 or gfx942, or a card's name.")
+environment = click.option(
+    "--env",
+    "environment",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    callback=_read_environment,
+    help="Text that describes the environment, such as the output of collect_env or pip freeze.",
+)
+requirements = click.option(
+    "--require", "requirements", metavar="SPEC", multiple=True, help="A package that the script imports. Repeatable."
+)
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="trimton-out",
+    show_default=True,
+    help="The folder for the result.",
+)

@@ -1,0 +1,70 @@
+"""`trimton minimize`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trimton import pipeline
+from trimton.cli import flags
+from trimton.cli.folder import OutputFolder
+from trimton.cli.signals import stop_on_signal
+from trimton.intake import read_case
+from trimton.intake.case import Hints
+from trimton.options import Options
+from trimton.progress import Progress, Step
+from trimton.report import terminal
+from trimton.report.files import output_files
+from trimton.report.result import EXIT_CODES
+
+_DEFAULTS = Options()
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path))
+@flags.triton
+@flags.gpu
+@flags.environment
+@flags.requirements
+@flags.out
+@click.option("--jobs", type=click.IntRange(min=1), default=_DEFAULTS.jobs, help="Trials at once. Default: one a core.")
+@click.option("--budget", type=flags.Seconds(), default=_DEFAULTS.budget, show_default=True, help="Time to spend.")
+@click.option("--no-mlir", "mlir", flag_value=False, default=True, help="Save the MLIR without reducing it.")
+@click.option("--no-bisect", "bisect", flag_value=False, default=True, help="Skip bisection and workarounds.")
+@click.option("--pick", type=click.IntRange(min=1), default=1, help="Which of several distinct failures to minimize.")
+@click.option(
+    "--hang-after",
+    "hang_seconds",
+    type=flags.Seconds(),
+    default=_DEFAULTS.hang_seconds,
+    show_default=True,
+    help="Processor time in one compiler step that counts as a hang.",
+)
+def minimize(
+    path: Path,
+    triton: str | None,
+    gpu: str | None,
+    environment: str,
+    requirements: tuple[str, ...],
+    pick: int,
+    out: Path,
+    **options: Any,
+) -> None:
+    """Reduce the script, test file, folder, archive, issue text, log or MLIR at PATH.
+
+    Exits 0 with a result, 1 where nothing failed, 2 on bad input, and 3 where this machine cannot run the case.
+    """
+    case = read_case(path, Hints(triton, gpu, environment, requirements, pick))
+    folder = OutputFolder(out)
+    with stop_on_signal() as stop, terminal.LiveProgress() as live:
+
+        def on_progress(progress: Progress) -> None:
+            live.show(progress)
+            if progress.best and progress.step is not Step.REPRODUCE:
+                folder.write(output_files(progress.best))
+
+        result = pipeline.minimize(case, Options(**options), on_progress, stop)
+        folder.write(output_files(result))
+    terminal.show_result(result, folder.path)
+    sys.exit(EXIT_CODES[result.status])

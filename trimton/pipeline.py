@@ -1,0 +1,56 @@
+"""The stages of a run, in order."""
+
+import threading
+from dataclasses import replace
+
+from trimton.errors import CannotRun
+from trimton.intake.case import Case, Form
+from trimton.mlir.stage import save_module
+from trimton.options import Options
+from trimton.oracle.lab import Interrupted, Lab
+from trimton.progress import Listener, Step
+from trimton.reduce.reduction import reduce_script
+from trimton.report import verdicts
+from trimton.report.result import Result, Status
+from trimton.reproduce import reproduce
+from trimton.surroundings import settle
+from trimton.tracker import Tracker
+
+
+def minimize(
+    case: Case, options: Options | None = None, listener: Listener | None = None, stop: threading.Event | None = None
+) -> Result:
+    """A spent budget, or setting `stop`, ends the run with the best result so far."""
+    if case.form is Form.TRACEBACK:
+        return _ask_for_script(case)
+    case = replace(case, environment=settle(case.environment))
+    environment = case.environment
+    tracker = Tracker(Result(Status.NOT_REPRODUCED, "", None, None, assumptions=environment.assumptions), listener)
+
+    def say(message: str) -> None:
+        tracker.announce(Step.FETCH, message)
+
+    with Lab(environment.triton, environment.requirements, options or Options(), say, stop) as lab:
+        tracker.count_trials = lambda: lab.trials
+        try:
+            _run_stages(case, lab, tracker)
+        except Interrupted:
+            if not tracker.result.failure:
+                raise CannotRun("The run was stopped before the script had failed or finished.") from None
+            tracker.update(finished=False)
+    return tracker.result
+
+
+def _run_stages(case: Case, lab: Lab, tracker: Tracker) -> None:
+    if not (finding := reproduce(case, lab, tracker)):
+        return
+    finding, minimized = reduce_script(finding, lab, tracker)
+    save_module(finding, minimized, lab, tracker)
+
+
+def _ask_for_script(case: Case) -> Result:
+    environment = case.environment
+    failure, *others = case.reported
+    target = environment.targets[0].name if environment.targets else None
+    result = Result(Status.NEEDS_SCRIPT, "", environment.triton, target, failure=failure, other_failures=tuple(others))
+    return replace(result, summary=verdicts.needs_script(failure, result), assumptions=environment.assumptions)

@@ -1,0 +1,91 @@
+"""Decides by trials whether candidates fail the same way."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from typing import Generic
+
+from trimton.oracle.failure import Failure
+from trimton.oracle.lab import POLL_SECONDS, Lab
+from trimton.oracle.trial import Observation, Trial
+from trimton.reduce.search import P
+
+
+@dataclass(frozen=True)
+class _Entry(Generic[P]):
+    position: int
+    program: P
+    future: Future[Observation]
+
+
+class TrialJudge(Generic[P]):
+    def __init__(
+        self,
+        lab: Lab,
+        failure: Failure,
+        trial_of: Callable[[P], Trial],
+        learn: Callable[[P, Observation], P] = lambda program, _observation: program,
+        is_valid: Callable[[P], bool] = lambda _program: True,
+        repeats: int = 1,
+    ) -> None:
+        """`learn` gives a winner what its trial found out. A flaky failure gets `repeats` runs to show twice."""
+        self._lab = lab
+        self._signature = failure.signature
+        self._trial_of = trial_of
+        self._learn = learn
+        self._is_valid = is_valid
+        self._repeats = repeats
+        self._rejected: set[str] = set()
+        self._validity: dict[str, bool] = {}
+
+    def is_valid(self, program: P) -> bool:
+        if program.text not in self._validity:
+            self._validity[program.text] = self._is_valid(program)
+        return self._validity[program.text]
+
+    def first_failing(self, candidates: Iterator[P]) -> tuple[int, P] | None:
+        unjudged = ((position, program) for position, program in enumerate(candidates) if self._is_open(program))
+        window: deque[_Entry[P]] = deque()
+        try:
+            while self._fill(window, unjudged):
+                if not window[0].future.done():
+                    wait([e.future for e in window if not e.future.done()], POLL_SECONDS, FIRST_COMPLETED)
+                    continue
+                head = window.popleft()
+                if observation := self._same_failure(head):
+                    return head.position, self._learn(head.program, observation)
+                self._rejected.add(head.program.text)
+            return None
+        finally:
+            for entry in window:
+                entry.future.cancel()
+
+    def _is_open(self, program: P) -> bool:
+        self._lab.check_time()
+        return program.text not in self._rejected and self._validity.get(program.text, True)
+
+    def _fill(self, window: deque[_Entry[P]], unjudged: Iterator[tuple[int, P]]) -> bool:
+        """Keeps every job busy, unless a win is already waiting its turn. Says whether any trial is left."""
+        self._lab.check_time()
+        while sum(not entry.future.done() for entry in window) < self._lab.options.jobs:
+            if any(entry.future.done() and self._matches(entry.future.result()) for entry in window):
+                break
+            if (following := next(unjudged, None)) is None:
+                break
+            position, program = following
+            if all(entry.program.text != program.text for entry in window):
+                window.append(_Entry(position, program, self._lab.submit(self._trial_of(program))))
+        return bool(window)
+
+    def _same_failure(self, entry: _Entry[P]) -> Observation | None:
+        observations = [entry.future.result()]
+        # A different failure is no miss of the flaky one, so it earns no repeats.
+        if self._repeats > 1 and (observations[0].passed or self._matches(observations[0])):
+            observations += self._lab.run_all([self._trial_of(entry.program)] * (self._repeats - 1))
+        hits = list(filter(self._matches, observations))
+        # Accepting a single hit would let the search drift toward programs that hardly ever fail.
+        return hits[0] if len(hits) >= min(2, self._repeats) else None
+
+    def _matches(self, observation: Observation) -> bool:
+        return any(incident.failure.signature == self._signature for incident in observation.incidents)

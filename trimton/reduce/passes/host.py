@@ -1,0 +1,45 @@
+"""Blind edits for host code, of which the compiler tells nothing."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+
+from trimton.reduce.edit import Edit, Patch
+from trimton.reduce.python.program import Program
+from trimton.reduce.python.syntax import defined_names, head, reads
+
+
+def calling_directly(calls: Sequence[str]) -> Callable[[Program], Iterator[Edit]]:
+    """Replaces all that the script does by one call of a function on the error's stack."""
+
+    def call_directly(program: Program) -> Iterator[Edit]:
+        actions = [statement for statement in program.tree.body if not defined_names(statement)]
+        deletions = [program.patch(statement, "pass") for statement in actions]
+        for call in calls:
+            yield Edit((*deletions, Patch(len(program.text), len(program.text), call)), call)
+
+    return call_directly
+
+
+def replace_by_literals(program: Program) -> Iterator[Edit]:
+    for site in program.sites:
+        if site.function is None and not isinstance(site.node, ast.Constant | ast.Slice | ast.Starred):
+            for literal in ("1", "0") if not isinstance(site.parent, ast.Expr) else ():
+                yield program.replacing(site.node, literal, (head(site.statement), head(site.node), literal))
+
+
+def drop_items(program: Program) -> Iterator[Edit]:
+    """Of calls, collections and imports; and decorators and base classes."""
+    for node in ast.walk(program.tree):
+        items = [
+            item for field in ("args", "elts", "bases") if isinstance(f := getattr(node, field, ()), list) for item in f
+        ]
+        if isinstance(node, ast.Import | ast.ImportFrom) and len(node.names) > 1:
+            used = reads(program.tree)
+            kept = [alias for alias in node.names if (alias.asname or alias.name).partition(".")[0] in used]
+            prefix = program.source(node).partition("import ")[0]
+            yield program.replacing(node, f"{prefix}import {', '.join(map(ast.unparse, kept))}", head(node))
+        for position, item in enumerate(items):
+            yield Edit((program.without(item),), (head(node), position))
+        for decorator in getattr(node, "decorator_list", ()):
+            start, end = program.span(decorator)
+            yield Edit((Patch(start - 1, end, ""),), (getattr(node, "name", ""), head(decorator)))

@@ -1,0 +1,86 @@
+"""Replacing a value by a cheaper one of the same type. All that only the old one needed goes with it."""
+
+import ast
+from collections.abc import Iterator
+
+from trimton.reduce.edit import Edit
+from trimton.reduce.python.program import Program, Site
+from trimton.reduce.python.stock import Scope, Stock, Value, stocks
+from trimton.reduce.python.syntax import called_name
+from trimton.reduce.python.types import Constant, Tensor, Type
+
+EARLIER_VALUES = 2  # more are rarely different enough to pay for their trials
+
+
+def cut_values(program: Program) -> Iterator[Edit]:
+    """The big cuts: a whole right-hand side becomes zeros or, where those would be folded away, a load."""
+    stock_of = stocks(program)
+    for site, function, found in program.typed_sites():
+        if isinstance(site.parent, ast.Assign) and isinstance(found, Tensor):
+            stock = stock_of[function]
+            for value in filter(None, _fresh_values(found, stock, stock.scope(site.statement))):
+                yield value.in_place_of(site, program)
+
+
+def replace_values(program: Program) -> Iterator[Edit]:
+    stock_of = stocks(program)
+    for site, function, found in program.typed_sites():
+        if isinstance(found, Constant) or isinstance(site.parent, ast.Expr) or _is_receiver(site):
+            continue
+        stock = stock_of[function]
+        scope = stock.scope(site.statement)
+        values = [*_literals(site, found), *_earlier(site, found, scope)]
+        if isinstance(found, Tensor):
+            values += filter(None, (*_stand_ins(site, found, stock, scope), *_fresh_values(found, stock, scope)))
+        for value in dict.fromkeys(values):
+            yield value.in_place_of(site, program)
+
+
+def _is_receiver(site: Site) -> bool:
+    return isinstance(site.parent, ast.Attribute) and site.parent.attr in ("dtype", "type", "shape", "element_ty")
+
+
+def _fresh_values(wanted: Tensor, stock: Stock, scope: Scope) -> Iterator[Value | None]:
+    if wanted.pointer:
+        yield stock.pointers(wanted, scope)
+    elif not wanted.shape:
+        yield stock.zeros(wanted)
+        yield stock.scalar(wanted, scope)
+    else:
+        yield stock.arange(wanted) if wanted.dtype == "tl.int32" else None
+        yield stock.zeros(wanted)
+        yield stock.load(wanted, scope)
+
+
+def _literals(site: Site, found: Type) -> Iterator[Value]:
+    """Where a scalar is broadcast, it does for a tensor."""
+    broadcasts = isinstance(site.parent, ast.BinOp | ast.Compare | ast.AugAssign) or any(
+        word in called_name(site.parent) for word in ("store", "where", "atomic", "imum")
+    )
+    if broadcasts and isinstance(found, Tensor) and not found.pointer:
+        yield Value("True" if found.is_mask else "1")
+
+
+def _earlier(site: Site, found: Type, scope: Scope) -> Iterator[Value]:
+    """Of the same type or, failing that, the same shape: arithmetic and stores convert by themselves."""
+    names = [name for name, other in scope.items() if other == found]
+    if isinstance(found, Tensor) and not found.pointer:
+        like = (name for name, other in scope.items() if isinstance(other, Tensor) and not other.pointer)
+        names += [name for name in like if name not in names and getattr(scope[name], "shape", None) == found.shape]
+    if isinstance(site.node, ast.Name) and site.node.id in names:
+        names = names[: names.index(site.node.id)]
+    return map(Value, names[:EARLIER_VALUES])
+
+
+def _stand_ins(site: Site, found: Tensor, stock: Stock, scope: Scope) -> Iterator[Value | None]:
+    """Of another type, or unlike anything at hand, yet often as good."""
+    if found.pointer:
+        yield stock.scalar(Tensor(found.dtype, pointer=True), scope)
+        if not found.shape and not isinstance(site.node, ast.Name):
+            yield stock.new_parameter(found)
+    elif found.shape:
+        yield stock.arange(found)
+        yield stock.load(Tensor(found.dtype), scope)
+    else:
+        yield stock.scalar(Tensor("tl.int32"), scope) if found.is_mask else None
+        yield stock.load(found, scope)

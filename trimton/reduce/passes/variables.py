@@ -1,0 +1,94 @@
+"""Inlining variables, and naming what is written twice."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from trimton.reduce.edit import Edit, Patch
+from trimton.reduce.python.program import Program
+from trimton.reduce.python.syntax import Block, assigned_name, blocks, head, loads, writes
+from trimton.reduce.python.types import Tensor
+
+# Past this a line saves three tokens and costs the reader more.
+READABLE_COLUMNS = 100
+
+
+def inline_variables(program: Program) -> Iterator[Edit]:
+    for block in blocks(program.tree):
+        for position, statement in reversed(list(enumerate(block))):
+            if (name := assigned_name(statement)) and isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
+                patches = _inline(program, name, _value_of(statement), block[position + 1 :])
+                if patches and all(_stays_readable(program, patch) for patch in patches):
+                    yield Edit((program.patch(statement, "pass"), *patches), name)
+
+
+def _value_of(statement: ast.Assign | ast.AnnAssign | ast.AugAssign) -> str:
+    assert statement.value
+    if isinstance(statement, ast.AugAssign):
+        return ast.unparse(ast.BinOp(statement.target, statement.op, statement.value))
+    return ast.unparse(statement.value)
+
+
+def _inline(program: Program, name: str, value: str, following: Block) -> list[Patch]:
+    """Replaces the reads up to the variable's next assignment. One inside a loop or branch rules that out."""
+    patches: list[Patch] = []
+    for statement in following:
+        if name not in program.source(statement):
+            continue
+        if isinstance(statement, ast.AugAssign) and assigned_name(statement) == name:
+            merged = ast.BinOp(ast.parse(value, mode="eval").body, statement.op, statement.value)
+            return (
+                []
+                if loads(statement, name)
+                else [*patches, program.patch(statement, f"{name} = {ast.unparse(merged)}")]
+            )
+        patches += [program.patch(use, value) for use in loads(statement, name)]
+        if name in writes(statement):
+            return patches if isinstance(statement, ast.Assign) else []
+    return patches
+
+
+def _stays_readable(program: Program, patch: Patch) -> bool:
+    line_start, line_end = program.text.rfind("\n", 0, patch.start) + 1, program.text.find("\n", patch.end)
+    growth = len(patch.text) - (patch.end - patch.start)
+    return growth <= 8 or line_end - line_start + growth <= READABLE_COLUMNS
+
+
+def split_unpacking(program: Program) -> Iterator[Edit]:
+    """`a, b = x, y` becomes two assignments, which can go separately."""
+    for statement, _ in program.open_statements:
+        match statement:
+            case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)) if len(names) == len(values):
+                lines = [
+                    f"{ast.unparse(name)} = {ast.unparse(value)}" for name, value in zip(names, values, strict=True)
+                ]
+                # `a, b = f(a), a` needs the old `a` for `b`.
+                in_order = not any(writes(names[0]) & {use.id for use in loads(value)} for value in values[1:])
+                yield program.replacing(statement, "\n".join(lines if in_order else lines[::-1]), head(statement))
+
+
+def name_repeated_values(program: Program) -> Iterator[Edit]:
+    repeated = defaultdict(list)
+    for site, function, found in program.typed_sites():
+        if isinstance(found, Tensor) and not isinstance(site.node, ast.Name):
+            repeated[function, program.source(site.node)].append(site.node)
+    for (function, source), nodes in sorted(repeated.items(), key=lambda item: -len(item[0][1]) * len(item[1])):
+        if len(nodes) > 1:
+            yield _name(program, nodes, source, function.body)
+    tensors = defaultdict(list)
+    for node in ast.walk(program.launch or ast.Pass()):
+        if isinstance(node, ast.Call) and program.source(node).startswith("torch."):
+            tensors[program.source(node)].append(node)
+    for source, calls in tensors.items():
+        if len(calls) > 1:
+            yield _name(program, list(calls), source, program.tree.body)
+
+
+def _name(program: Program, nodes: list[ast.expr], source: str, block: Block) -> Edit:
+    first, last = min(node.lineno for node in nodes), max(node.lineno for node in nodes)
+    holder = next(statement for statement in block if (statement.end_lineno or 0) >= first)
+    for inner in blocks(holder):
+        if inner[0].lineno <= first and last <= (inner[-1].end_lineno or 0):
+            holder = next(statement for statement in inner if (statement.end_lineno or 0) >= first)
+    name = program.unused_name(f"shared_{program.span(nodes[0])[1]}_{len(source)}_")
+    return Edit((program.before(holder, f"{name} = {source}"), *(program.patch(node, name) for node in nodes)), source)

@@ -1,0 +1,1 @@
+"""Python source as the search and the passes see it."""

@@ -1,0 +1,113 @@
+"""Joins a script and its local modules into one file."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from trimton.reduce.python.syntax import defined_names, statements
+from trimton.reduce.python.tidy import drop_filler
+
+Import = ast.Import | ast.ImportFrom
+
+
+@dataclass
+class _Module:
+    package: tuple[str, ...]
+    names: dict[str, "str | _Module"] = field(default_factory=dict)  # each global's name in the bundle
+
+
+def bundle(files: Mapping[str, bytes], entry: str) -> str:
+    bundler = _Bundler(files, PurePosixPath(entry).parent)
+    bundler.add(entry, _Module(()), is_entry=True)
+    futures = [s for s in bundler.body if isinstance(s, ast.ImportFrom) and s.module == "__future__"]
+    tree = ast.Module([*futures[:1], *(s for s in bundler.body if s not in futures)], [])
+    drop_filler(tree)
+    return ast.unparse(tree) + "\n"
+
+
+class _Bundler:
+    def __init__(self, files: Mapping[str, bytes], root: PurePosixPath) -> None:
+        self.body: list[ast.stmt] = []
+        self._files = files
+        self._root = root
+        self._modules: dict[tuple[str, ...], _Module] = {}
+        self._taken: set[str] = set()
+
+    def add(self, path: str, module: _Module, is_entry: bool = False) -> None:
+        tree = ast.parse(self._files[path])
+        for name in (name for s in tree.body if not isinstance(s, Import) for name in sorted(defined_names(s))):
+            if name not in module.names:
+                module.names[name] = self._claim(name)
+        local = {s for s in list(statements(tree)) if isinstance(s, Import) and self._follow(s, module)}
+        kept = (s for s in tree.body if is_entry or not _is_main_guard(s))
+        self.body += [_Renamer(module, local).visit(statement) for statement in kept]
+
+    def _claim(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def _follow(self, statement: Import, importer: _Module) -> bool:
+        """Brings in what a local import names, and says whether it was local."""
+        if isinstance(statement, ast.Import):
+            found = [(alias, self._load(tuple(alias.name.split(".")))) for alias in statement.names]
+            for alias, module in found:
+                if module:
+                    top = alias.name.partition(".")[0]
+                    importer.names[alias.asname or top] = module if alias.asname else self._modules[(top,)]
+            return all(module for _, module in found)
+        base = importer.package[: len(importer.package) - statement.level + 1] if statement.level else ()
+        parts = (*base, *(statement.module.split(".") if statement.module else ()))
+        if not (module := self._load(parts)):
+            return False
+        for alias in statement.names:
+            if alias.name == "*":
+                importer.names.update(module.names)
+            else:
+                target = module.names.get(alias.name) or self._load((*parts, alias.name)) or alias.name
+                importer.names[alias.asname or alias.name] = target
+        return True
+
+    def _load(self, parts: tuple[str, ...]) -> _Module | None:
+        folder = self._root.joinpath(*parts)
+        is_package = any(PurePosixPath(path).is_relative_to(folder) for path in self._files)
+        if parts not in self._modules and parts and (is_package or f"{folder}.py" in self._files):
+            parent = self._load(parts[:-1])
+            if parts not in self._modules:  # its package may just have imported it
+                module = self._modules[parts] = _Module(parts if is_package else parts[:-1])
+                if parent:
+                    parent.names.setdefault(parts[-1], module)
+                if (path := f"{folder}/__init__.py" if is_package else f"{folder}.py") in self._files:
+                    self.add(path, module)
+        return self._modules.get(parts)
+
+
+class _Renamer(ast.NodeTransformer):
+    def __init__(self, module: _Module, local_imports: set[Import]) -> None:
+        self._module = module
+        self._local_imports = local_imports
+
+    def visit(self, node: ast.AST) -> Any:
+        if node in self._local_imports:
+            return ast.Pass()
+        if isinstance(node, ast.Name | ast.Attribute) and isinstance(name := self._resolve(node), str):
+            return ast.Name(name, node.ctx)
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.col_offset == 0:
+            node.name = str(self._module.names[node.name])
+        elif isinstance(node, ast.arg) and isinstance(name := self._module.names.get(node.arg), str):
+            node.arg = name
+        return self.generic_visit(node)
+
+    def _resolve(self, node: ast.expr) -> str | _Module | None:
+        if isinstance(node, ast.Name):
+            return self._module.names.get(node.id)
+        if isinstance(node, ast.Attribute) and isinstance(owner := self._resolve(node.value), _Module):
+            return owner.names.get(node.attr, node.attr)
+        return None
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"

@@ -1,0 +1,79 @@
+"""The sentences that open a report."""
+
+from trimton.oracle.failure import Failure, Kind
+from trimton.report.result import Result
+
+_NOUNS = {
+    Kind.FRONTEND_ERROR: "frontend error",
+    Kind.ASSERTION: "compiler assertion",
+    Kind.PASS_FAILURE: "pass failure",
+    Kind.LLVM_ERROR: "LLVM error",
+    Kind.PTXAS_ERROR: "ptxas error",
+    Kind.SEGFAULT: "compiler segfault",
+    Kind.COMPILE_HANG: "compile hang",
+    Kind.OUT_OF_RESOURCES: "out-of-resources error",
+    Kind.HOST_ERROR: "host-side error",
+}
+
+
+def describe(failure: Failure) -> str:
+    """Such as "compiler assertion in tritongpu-pipeline"."""
+    noun = _NOUNS.get(failure.kind, failure.kind.replace("_", " "))
+    if failure.pass_name:
+        return f"{noun} in {failure.pass_name}"
+    if failure.kind is Kind.HOST_ERROR:
+        return f"{noun} in {failure.function}" if failure.function not in (None, "<module>") else noun
+    return f"{noun} in the {failure.stage} stage" if failure.stage not in (None, "frontend", "load", "cubin") else noun
+
+
+def headline(failure: Failure) -> str:
+    """The failure's own words, without the paths and declarations around them."""
+    if failure.kind is Kind.ASSERTION and failure.function:
+        return f"Assertion `{failure.essence}' failed in {failure.function}"
+    return " ".join(line for line in failure.message.splitlines()[:2] if not line.startswith("Pipeline failed"))
+
+
+def failed(result: Result) -> str:
+    assert result.failure
+    return f"{_setting(result)} fails with {_with_article(describe(result.failure))}."
+
+
+def needs_gpu(result: Result, launched: bool) -> str:
+    finding = "Every kernel that the script launched compiles" if launched else "Nothing failed"
+    return (
+        f"{finding} with {_setting(result)}. A simulated GPU executes nothing, "
+        "so a crash or a wrong result at run time needs a real one."
+    )
+
+
+def nothing_launched(result: Result) -> str:
+    return (
+        f"The script ran with {_setting(result)} without failing, and launched no kernel. "
+        "Check that it calls the code that fails."
+    )
+
+
+def needs_script(failure: Failure, result: Result) -> str:
+    where = f" on {result.target}" if result.target else ""
+    return (
+        f"The report shows {_with_article(describe(failure))}{where} ({headline(failure)}), but has no code to run. "
+        "Send the Python script or test that printed this, with the local modules that it imports, "
+        "the output of `pip freeze`, and the GPU's name."
+    )
+
+
+def _setting(result: Result) -> str:
+    return f"Triton {result.triton} on {result.target}"
+
+
+def _with_article(noun: str) -> str:
+    return f"{'an' if noun.startswith(('o', 'i', 'LLVM')) else 'a'} {noun}"
+
+
+def checks(result: Result) -> str:
+    """How far the minimized script has been checked."""
+    if not result.confirmation_runs:
+        return "Not confirmed in a fresh process."
+    hardware = "a simulated" if result.simulated else "a real"
+    control = f"; it compiles on {result.control}, as the original does" if result.control else ""
+    return f"Confirmed in {result.confirmed} of {result.confirmation_runs} fresh processes on {hardware} GPU{control}."

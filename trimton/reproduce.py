@@ -1,0 +1,85 @@
+"""Runs the reporter's own code, to see it fail."""
+
+from dataclasses import replace
+
+from trimton.errors import BadInput
+from trimton.finding import Finding
+from trimton.intake.case import Case, Form
+from trimton.oracle.lab import Lab
+from trimton.oracle.trial import Incident, Observation, Trial
+from trimton.progress import Step
+from trimton.reduce.python.size import count_tokens
+from trimton.report import verdicts
+from trimton.report.result import Status
+from trimton.targets import Target
+from trimton.tracker import Tracker
+
+# Without a reproduced failure there is nothing to deliver, so this step may run past a short budget.
+OVERTIME_SECONDS = 120
+SHORTEST_HOST_SECONDS = 10
+
+
+def reproduce(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
+    tracker.attach({"original.py": case.source})
+    tracker.update(size_before=sum(count_tokens(text.decode()) for n, text in case.files.items() if n.endswith(".py")))
+    with lab.budget_moved_by(OVERTIME_SECONDS):
+        trial, observation = _first_failing_run(case, lab, tracker)
+        tracker.update(triton=lab.release, target=trial.target.name)
+        if not observation.incidents:
+            _report_no_failure(observation, tracker)
+            return None
+    finding = Finding(trial, _pick(case, observation, tracker))
+    tracker.announce(Step.REPRODUCE, verdicts.describe(finding.failure))
+    return finding
+
+
+def _first_failing_run(case: Case, lab: Lab, tracker: Tracker) -> tuple[Trial, Observation]:
+    """Tries the reporter's GPUs in turn. Where none fails, the first one's run stands."""
+    runs = []
+    for target in case.environment.targets:
+        tracker.announce(Step.REPRODUCE, f"Running {case.entry} with Triton {lab.release} on {target.name}")
+        trial = _trial(case, target, lab)
+        observation = lab.run(replace(trial, capture=True))
+        if observation.trouble:
+            raise observation.trouble
+        if observation.incidents:
+            return trial, observation
+        runs.append((trial, observation))
+    return runs[0]
+
+
+def _trial(case: Case, target: Target, lab: Lab) -> Trial:
+    return Trial(
+        case.files,
+        case.entry,
+        target,
+        action="pytest" if case.form is Form.PYTEST else "script",
+        switches=case.environment.switches,
+        host_seconds=min(lab.options.host_seconds, max(lab.options.budget, SHORTEST_HOST_SECONDS)),
+    )
+
+
+def _report_no_failure(observation: Observation, tracker: Tracker) -> None:
+    launched = bool(observation.facts.get("launched"))
+    if launched or observation.unchecked:
+        tracker.update(status=Status.NEEDS_GPU, summary=verdicts.needs_gpu(tracker.result, launched))
+    else:
+        tracker.update(status=Status.NOT_REPRODUCED, summary=verdicts.nothing_launched(tracker.result))
+    tracker.note(*observation.unchecked)
+    if message := observation.facts.get("exit_message"):
+        tracker.note(f"The script itself exited with: {str(message)[:200]}")
+
+
+def _pick(case: Case, observation: Observation, tracker: Tracker) -> Incident:
+    distinct: dict[str, Incident] = {}
+    for incident in observation.incidents:
+        distinct.setdefault(incident.failure.signature, incident)
+    incidents = list(distinct.values())
+    if not 1 <= case.pick <= len(incidents):
+        raise BadInput(f"--pick {case.pick} is out of range: the run showed {len(incidents)} distinct failure(s).")
+    chosen = incidents.pop(case.pick - 1)
+    tracker.update(status=Status.MINIMIZED, failure=chosen.failure, size_after=tracker.result.size_before)
+    tracker.update(other_failures=tuple(other.failure for other in incidents), finished=False)
+    tracker.update(summary=verdicts.failed(tracker.result))
+    tracker.attach({"minimized.py": case.source})
+    return chosen

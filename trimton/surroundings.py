@@ -1,0 +1,27 @@
+"""Fills in what a report leaves open from this machine, and says so."""
+
+import os
+from dataclasses import replace
+
+from trimton.intake.case import Environment
+from trimton.intake.switches import ALLOWED
+from trimton.oracle.machine import local_gpus
+from trimton.oracle.releases import installed_release
+from trimton.targets import TARGETS
+
+USUAL_TARGET = TARGETS["sm_90"]
+
+
+def settle(environment: Environment) -> Environment:
+    assumptions = list(environment.assumptions)
+    targets = environment.targets or tuple(gpu.target for gpu in local_gpus()[:1])
+    if not targets:
+        targets = (USUAL_TARGET,)
+        assumptions.append(f"No GPU was named or found, so {USUAL_TARGET.name} was simulated.")
+    if not environment.triton:
+        choice = "the installed one" if installed_release() else "the newest"
+        assumptions.append(f"No Triton release was named, so {choice} was used.")
+    exported = {name: value for name, value in os.environ.items() if name in ALLOWED}
+    assumptions += [f"{name}={value} is set in this shell, and was applied." for name, value in exported.items()]
+    switches = {**exported, **environment.switches}
+    return replace(environment, targets=targets, switches=switches, assumptions=tuple(assumptions))
