@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from packaging.version import InvalidVersion, Version
-from sqlalchemy import literal, select, union
+from sqlalchemy import CompoundSelect, literal, select, union
 from sqlalchemy.orm import Session
 
 from trimton.report.result import Outcome
@@ -28,7 +28,7 @@ def mark_fix(session: Session, group: Group) -> None:
 def release_outcomes(session: Session, group: Group) -> dict[str, Outcome]:
     """Of each release that could be tried, ascending."""
     members = Repro.group_id == group.id
-    evidence = union(
+    evidence: CompoundSelect[str, str] = union(
         select(Repro.triton, literal(Outcome.SAME.value)).where(members, Repro.triton.is_not(None)),
         select(Cell.value, Cell.outcome).join(Repro).where(members, Cell.axis == "releases"),
         select(Retest.release, Retest.outcome).join(Repro).where(members),

@@ -12,6 +12,7 @@ from trimton_store.upkeep import repeating, tidy
 from trimton_store.workers import announce, idle_slots, queue_lengths, retire
 from trimton_worker.attempt import Attempt
 from trimton_worker.github.courier import delivering
+from trimton_worker.retests import retesting
 from trimton_worker.site import Site, queues_of
 
 
@@ -33,7 +34,7 @@ def present(site: Site, desk: Desk) -> Iterator[None]:
             desk.broker.wake(queue)
 
     try:
-        with repeating(report_for_duty, site.settings.upkeep_seconds), delivering(desk):
+        with repeating(report_for_duty, site.settings.upkeep_seconds), delivering(desk), retesting(desk):
             yield
     finally:
         with suppress(*OUTAGES), desk.database.write() as session:
