@@ -3,6 +3,7 @@ from importlib.metadata import metadata
 from fastapi import FastAPI
 
 from trimton_app.body_limit import limit_body
+from trimton_app.dashboard.site import add_dashboard
 from trimton_app.github import routes as github
 from trimton_app.github import webhook
 from trimton_app.monitoring import routes as monitoring
@@ -23,4 +24,5 @@ def create_app(desk: Desk) -> FastAPI:
     app.include_router(github.router)
     app.include_router(webhook.router)
     app.include_router(monitoring.router)
+    add_dashboard(app)
     return app

@@ -1,0 +1,113 @@
+"""One case's page, its files, and what can be done to it."""
+
+import io
+import zipfile
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+from sqlalchemy.orm import Session
+
+from trimton.progress import Step
+from trimton.report.result import Cell, Outcome
+from trimton_app.dashboard.pages import go_to, page_router, render
+from trimton_app.dashboard.plot import size_plot
+from trimton_app.dashboard.survivors import compare
+from trimton_app.dashboard.visitors import TO_CHANGE, TO_READ, Anyone
+from trimton_app.repros.routes import download
+from trimton_app.repros.views import progress_of
+from trimton_app.service import Service
+from trimton_store import repros
+from trimton_store.browsing import output_files, retests_of
+from trimton_store.fixes import release_order
+from trimton_store.github import posting
+from trimton_store.submissions import Submission
+from trimton_store.tables import UNFINISHED, Repro
+
+router = page_router("/cases/{id}")
+router.add_api_route("/files/{name:path}", download, dependencies=TO_READ)
+
+RELATED_SHOWN = 8
+
+
+@router.get("", dependencies=TO_READ)
+def show(request: Request, id: str, service: Service) -> Response:
+    with service.database.read() as session:
+        repro = repros.get_repro(session, id)
+        files = output_files(session, repro)
+        return render(
+            request,
+            "case.html",
+            repro=repro,
+            result=repro.result,
+            active=repro.state in UNFINISHED,
+            progress=progress_of(session, repro),
+            steps=_steps(repro),
+            files=files,
+            comparison=compare(files),
+            releases=_releases(session, repro),
+            plot=size_plot([(sample.seconds, sample.size) for sample in repro.samples], repro.seconds),
+            related=_related(session, repro),
+            comment=posting.preview(session, service.settings, repro),
+            delivery=posting.delivery_status(session, service.settings, repro),
+            may_post=bool(service.settings.github_repos),
+        )
+
+
+@router.get("/files.zip", dependencies=TO_READ)
+def download_all(id: str, service: Service) -> Response:
+    with service.database.read() as session:
+        repro = repros.get_repro(session, id)
+        files, folder = output_files(session, repro), f"trimton-{repro.id}"
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(f"{folder}/{name}", text)
+    headers = {"Content-Disposition": f"attachment; filename={folder}.zip"}
+    return Response(content.getvalue(), 200, headers, "application/zip")
+
+
+@router.post("/cancel", dependencies=TO_CHANGE)
+def cancel(id: str, service: Service) -> Response:
+    with service.database.write() as session:
+        return go_to(f"/cases/{repros.cancel(session, id).id}")
+
+
+@router.post("/rerun", dependencies=TO_CHANGE)
+def rerun(id: str, service: Service, visitor: Anyone) -> Response:
+    with service.database.read() as session:
+        # The issue would get a second comment that nobody asked for.
+        again = replace(Submission.of(repros.get_repro(session, id)), github_issue=None)
+    return go_to(f"/cases/{service.submit(again, visitor.name, rerun=True).id}")
+
+
+@router.post("/github", dependencies=TO_CHANGE)
+def post_comment(id: str, service: Service, issue: Annotated[str, Form(max_length=200)] = "") -> Response:
+    with service.database.write() as session:
+        posting.post(session, service.settings, id, issue)
+    return go_to(f"/cases/{id}#github")
+
+
+@router.post("/delete", dependencies=TO_CHANGE)
+def delete(id: str, service: Service) -> Response:
+    with service.database.write() as session:
+        repros.erase(session, id)
+    return go_to("/cases")
+
+
+def _steps(repro: Repro) -> list[Step]:
+    return [step for step in Step if step != Step.BISECT or repro.bisect]
+
+
+def _releases(session: Session, repro: Repro) -> list[Cell]:
+    """The bisection's, and those that came out later."""
+    cells = {each.value: (each.outcome, each.message) for each in repro.cells if each.axis == "releases"}
+    cells |= {each.release: (each.outcome, each.message) for each in retests_of(session, repro)}
+    return [Cell(value, Outcome(cells[value][0]), cells[value][1]) for value in sorted(cells, key=release_order)]
+
+
+def _related(session: Session, repro: Repro) -> list[Repro]:
+    if repro.group_id is None:
+        return []
+    members = repros.list_repros(session, repros.Filters(group_id=repro.group_id), RELATED_SHOWN + 1).repros
+    return [other for other in members if other.id != repro.id][:RELATED_SHOWN]

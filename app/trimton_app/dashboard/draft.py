@@ -1,0 +1,82 @@
+"""The submit form as it was filled in, which may not be usable yet."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from io import BytesIO
+
+from fastapi import Request, UploadFile
+from pydantic import ValidationError
+
+from trimton.errors import BadInput
+from trimton.intake.python import is_python
+from trimton.options import Options
+from trimton_app.dashboard.wording import invalid_fields
+from trimton_app.repros.forms import SubmissionForm
+from trimton_store.submissions import Submission
+
+SWITCHES = ("bisect", "mlir")
+TEXTS = ("environment", "triton", "gpu", "github_issue", "budget", "pick")
+MAX_EDITED_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    fields: Mapping[str, str]
+    file: tuple[str, bytes] | None = field(default=None, repr=False)
+
+    @classmethod
+    def blank(cls) -> "Draft":
+        return cls({"budget": f"{Options.budget:g}", "pick": "1", "bisect": "on", "mlir": "on"})
+
+    @classmethod
+    def like(cls, earlier: Submission, repro_id: str) -> "Draft":
+        """An upload that cannot be edited as text is named by its case."""
+        hints, text = earlier.hints, earlier.content.decode(errors="replace")
+        editable = len(earlier.content) <= MAX_EDITED_BYTES and not {"\0", "\ufffd"} & set(text)
+        fields = {
+            **({"pasted": text} if editable else {"upload_of": repro_id}),
+            **{switch: "on" for switch in SWITCHES if getattr(earlier, switch)},
+            "name": earlier.name,
+            "environment": hints.environment,
+            "triton": hints.triton or "",
+            "gpu": hints.gpu or "",
+            "requirements": "\n".join(hints.requirements),
+            "github_issue": earlier.github_issue or "",
+            "budget": f"{earlier.budget:g}",
+            "pick": str(hints.pick),
+        }
+        return cls(fields)
+
+    def get(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def submission(self) -> Submission:
+        name, content = self._upload()
+        given = {key: self.get(key) for key in TEXTS if self.get(key).strip()}
+        switches = {switch: bool(self.get(switch)) for switch in SWITCHES}
+        script, requirements = UploadFile(BytesIO(content), filename=name), [self.get("requirements")]
+        try:
+            form = SubmissionForm.model_validate(given | switches | {"script": script, "requirements": requirements})
+        except ValidationError as error:
+            raise BadInput(invalid_fields(error.errors())) from None
+        return form.submission()
+
+    def _upload(self) -> tuple[str, bytes]:
+        pasted = self.get("pasted")
+        if self.file and pasted.strip():
+            raise BadInput("There is both a file and pasted text. Remove one of them.")
+        if self.file:
+            return self.file
+        if not pasted.strip():
+            raise BadInput("Paste the script that fails, or choose its file.")
+        return self.get("name").strip() or ("repro.py" if is_python(pasted) else "pasted.txt"), pasted.encode()
+
+
+async def read_draft(request: Request) -> Draft:
+    form = await request.form()
+    # Browsers send every line end as CR LF.
+    fields = {name: value.replace("\r\n", "\n") for name, value in form.items() if isinstance(value, str)}
+    script = form.get("script", "")
+    if isinstance(script, str) or not script.filename:
+        return Draft(fields)
+    return Draft(fields, (script.filename, await script.read()))

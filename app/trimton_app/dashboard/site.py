@@ -1,0 +1,25 @@
+"""Puts the dashboard into the app."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exception_handlers import http_exception_handler
+from fastapi.staticfiles import StaticFiles
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from trimton_app.dashboard import assets, browse, cases, sign_in, submit, workers
+from trimton_app.dashboard.pages import problem_page
+from trimton_app.dashboard.visitors import identify
+
+
+def add_dashboard(app: FastAPI) -> None:
+    for pages in (sign_in, browse, cases, submit, workers):
+        app.include_router(pages.router)
+    app.mount(assets.PREFIX, StaticFiles(directory=assets.FOLDER))
+    app.exception_handler(404)(_no_such_address)
+
+
+async def _no_such_address(request: Request, error: HTTPException) -> Response:
+    if "text/html" not in request.headers.get("accept", ""):
+        return await http_exception_handler(request, error)
+    await run_in_threadpool(identify, request, request.app.state.desk)
+    return problem_page(request, 404, "There is no page at this address.")

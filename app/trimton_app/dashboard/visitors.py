@@ -1,0 +1,79 @@
+"""Who is looking at a page, and what they may do."""
+
+import hmac
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import Depends, HTTPException, Request
+
+from trimton_app.service import Service
+from trimton_store.sign_ins import signed_in_token
+from trimton_store.submissions import MAX_UPLOAD_BYTES
+
+COOKIE = "trimton_session"
+FORM_KEY = "form_key"
+NOT_OUR_FORM = "This form did not come from this site, or is from an earlier sign-in. Reload its page and try again."
+
+
+class NotSignedIn(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Visitor:
+    name: str = ""  # of the token; empty until they sign in
+    may_read: bool = False
+    may_submit: bool = False
+    form_key: str = ""  # another site can make a browser send the cookie, but cannot learn this
+
+
+def identify(request: Request, service: Service) -> Visitor:
+    visitor = Visitor(may_read=service.settings.public_read)
+    if secret := request.cookies.get(COOKIE):
+        with service.database.read() as session:
+            if token := signed_in_token(session, secret):
+                key = hmac.new(secret.encode(), b"form", "sha256").hexdigest()
+                visitor = Visitor(token.name, True, token.may_submit, key)
+    request.state.visitor = visitor
+    return visitor
+
+
+Anyone = Annotated[Visitor, Depends(identify)]
+
+
+async def refuse_other_sites(request: Request) -> None:
+    """Browsers send `Sec-Fetch-Site` only over HTTPS and to this machine. Elsewhere `Origin` tells."""
+    if request.method != "POST":
+        return
+    if site := request.headers.get("sec-fetch-site"):
+        ours = site in ("same-origin", "none")
+    else:
+        ours = urlsplit(request.headers.get("origin", str(request.url))).netloc == request.url.netloc
+    if not ours:
+        raise HTTPException(403, NOT_OUR_FORM)
+
+
+async def require_reader(visitor: Anyone) -> None:
+    if not visitor.may_read:
+        raise NotSignedIn
+
+
+async def require_submitter(visitor: Anyone) -> None:
+    if not visitor.name:
+        raise NotSignedIn
+    if not visitor.may_submit:
+        raise HTTPException(403, "Your token is read-only. Sign out, and sign in with a token that may submit.")
+
+
+async def require_form_key(visitor: Anyone, request: Request) -> None:
+    if not visitor.name:
+        raise NotSignedIn
+    # The form is parsed here, once, and a pasted log may be as large as a file.
+    form = await request.form(max_part_size=MAX_UPLOAD_BYTES)
+    if not hmac.compare_digest(str(form.get(FORM_KEY)).encode(), visitor.form_key.encode()):
+        raise HTTPException(403, NOT_OUR_FORM)
+
+
+TO_READ = (Depends(require_reader),)
+TO_CHANGE = (Depends(require_submitter), Depends(require_form_key))

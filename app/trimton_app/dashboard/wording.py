@@ -1,0 +1,75 @@
+"""Values as people read them. Each is a filter in the templates."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from trimton_store.fixes import release_order
+from trimton_store.queues import needed_worker
+
+LABELS = {
+    "llvm_error": "LLVM error",
+    "ptxas_error": "ptxas error",
+    "needs_gpu": "Needs a GPU",
+    "needs_script": "Needs a script",
+    "mlir": "MLIR",
+}
+UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+MAX_HEADLINE = 200
+# What stands before the telling part of a failed assertion: the program, a path, and a C++ function's whole type.
+_ASSERTION = re.compile(r"Assertion [`'].*")
+
+
+def label(word: str) -> str:
+    return LABELS.get(word) or word.replace("_", " ").capitalize()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    return next((f"{counted(int(seconds // span), unit)} ago" for unit, span in UNITS if seconds >= span), "just now")
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def headline(message: str) -> str:
+    found = _ASSERTION.search(message)
+    line = " ".join((found[0] if found else message).split())
+    return line if len(line) <= MAX_HEADLINE else f"{line[:MAX_HEADLINE]}…"
+
+
+def prose(sentence: str) -> Markup:
+    """Sets `code spans` as code. All else stays text."""
+    parts = re.split(r"`([^`\n]+)`", sentence)
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in enumerate(parts)
+    )
+
+
+def is_before(release: str | None, other: str | None) -> bool:
+    return release_order(release) < release_order(other)
+
+
+def file_url(repro_id: str, name: str) -> str:
+    return f"/cases/{repro_id}/files/{quote(name)}"
+
+
+def invalid_fields(errors: Iterable[Mapping[str, Any]]) -> str:
+    # A field of several types fails once for each.
+    first = {next(str(part) for part in each["loc"] if part not in ("query", "path", "body")): each for each in errors}
+    return " ".join(f"{label(name)}: {each['msg']}." for name, each in first.items())
+
+
+FILTERS = {
+    each.__name__: each for each in (label, counted, ago, duration, headline, prose, is_before, file_url, needed_worker)
+}

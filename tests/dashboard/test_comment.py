@@ -1,0 +1,40 @@
+from sqlalchemy import select
+
+from tests.dashboard.visits import ONE_DATABASE, words
+from tests.stored import add_finished
+from trimton_app.dashboard.comment import comment_html
+from trimton_store.github.sending import settle
+from trimton_store.github.tables import Delivery, DeliveryState
+
+ISSUE = "https://github.com/acme/kernels/issues/7"
+
+
+def end_delivery(desk, state, error=None):
+    with desk.database.write() as session:
+        delivery = session.scalar(select(Delivery))
+        delivery.changed, delivery.comment_url = False, None if error else f"{ISSUE}#issuecomment-1"
+        settle(delivery, state, error)
+
+
+@ONE_DATABASE
+def test_a_comment_is_previewed_posted_and_retried(visit, desk):
+    visitor, page = visit(github_repos="acme/kernels"), f"/cases/{add_finished(desk)}"
+    assert '<code class="language-python">import triton' in visitor.get(page).text
+    assert "is not in TRIMTON_GITHUB_REPOS" in words(visitor.post(f"{page}/github", issue=ISSUE.replace("acme", "x")))
+    assert "Pending" in words(visitor.post(f"{page}/github", issue=ISSUE))
+    end_delivery(desk, DeliveryState.FAILED, "The issue is locked.")
+    assert f"Failed The issue is locked. {ISSUE} Issue Retry" in visitor.text(page)
+    assert "Pending" in words(visitor.post(f"{page}/github", issue=ISSUE))
+    end_delivery(desk, DeliveryState.POSTED)
+    assert f"Posted {ISSUE}#issuecomment-1 Preview" in visitor.text(page)
+
+
+@ONE_DATABASE
+def test_a_server_without_repositories_offers_no_posting(visit, desk):
+    text = visit().text(f"/cases/{add_finished(desk)}")
+    assert "This server posts to no repository" in text and "Post the comment" not in text
+
+
+def test_the_preview_keeps_folds_and_no_other_html():
+    html = comment_html("<details><summary><code>a &lt;i&gt;</code></summary>\n\nb<br><u>c</u>\n\n</details>\n\n<hr>")
+    assert html == "<details><summary>a &lt;i&gt;</summary><p>b<br>&lt;u&gt;c&lt;/u&gt;</p>\n</details>&lt;hr&gt;"

@@ -1,0 +1,175 @@
+import io
+import re
+import zipfile
+from dataclasses import replace
+
+import pytest
+
+from tests.dashboard.visits import ONE_DATABASE, words
+from tests.stored import FAILURE, RESULT, add_finished, column, deliver, submission, take
+from trimton.oracle.failure import Kind
+from trimton.report.result import Bisection, Cell, Outcome, Parameter, Result, Status, Workaround
+from trimton_app.dashboard import browse
+from trimton_store.leases import hold, requeue
+from trimton_store.results import finish
+from trimton_store.tables import State
+
+FIXED = Bisection((Cell("3.6.0", Outcome.SAME), Cell("3.7.0", Outcome.PASSES)), first_fixed="3.7.0")
+CRASH = replace(FAILURE, kind=Kind.SEGFAULT, pass_name="tritongpu-pipeline", message="Segmentation fault")
+HTML = "<img src=x>"
+
+
+def listed(visitor, path):
+    return re.findall(r'class="lead">\s*<a href="/\w+/(\w+)"', visitor.get(path).raise_for_status().text)
+
+
+def test_failures_are_searched_filtered_and_ordered(visit, desk):
+    add_finished(desk, replace(RESULT, bisection=FIXED))
+    add_finished(desk, replace(RESULT, triton="3.1.0", size_after=70))
+    add_finished(desk, replace(RESULT, failure=CRASH, target="gfx942", size_after=60))
+    visitor = visit()
+    expected = {
+        "": "21",
+        "q=&kind=&pass=&triton=&target=&state=": "21",
+        "order=frequent": "12",
+        "order=smallest": "12",
+        "q=SEGMENTATION+fault": "2",
+        "q=%25": "",
+        "kind=assertion": "1",
+        "pass=tritongpu-pipeline": "2",
+        "triton=3.1.0": "1",
+        "target=gfx942": "2",
+        "triton=3.1.0&target=gfx942": "",
+        "state=fixed": "1",
+        "state=unfixed": "2",
+    }
+    assert {query: "".join(listed(visitor, f"/?{query}")) for query in expected} == expected
+    assert "Fixed in 3.7.0 2 cases 50 tokens" in visitor.text("/")
+    assert "Clear the filters" in visitor.text("/?q=absent")
+
+
+@ONE_DATABASE
+def test_pages_of_a_list_keep_its_filters(visit, desk, monkeypatch):
+    monkeypatch.setattr(browse, "PAGE", 2)
+    cases = [add_finished(desk, replace(RESULT, failure=replace(CRASH, essence=str(n)))) for n in range(3)]
+    add_finished(desk)
+    visitor = visit()
+    for path, last in (("/", "1"), ("/cases", cases[0])):
+        following = re.search(r'rel="next" href="(.*?)"', visitor.get(f"{path}?kind=segfault").text)[1]
+        assert listed(visitor, path + following.replace("&amp;", "&")) == [last]
+
+
+@ONE_DATABASE
+def test_cases_are_filtered_by_state_or_by_verdict(visit, desk):
+    minimized, fine = add_finished(desk), add_finished(desk, Result(Status.NOT_REPRODUCED, "Fine.", "3.6.0", "sm_90"))
+    queued = desk.submit(submission(), "ada").id
+    found = [listed(visit(), f"/cases?state={state}") for state in ("done", "not_reproduced", "queued")]
+    assert found == [[fine, minimized], [fine], [queued]]
+
+
+@ONE_DATABASE
+@pytest.mark.parametrize(
+    ("result", "advice"),
+    [
+        (Result(Status.NOT_REPRODUCED, "", "3.6.0", "sm_90"), "Check that the release and the GPU"),
+        (Result(Status.NEEDS_GPU, "", "3.6.0", "sm_90"), "Run trimton minimize on the machine where it fails"),
+        (Result(Status.NEEDS_SCRIPT, "", None, None, failure=FAILURE), "Add the script"),
+        (replace(RESULT, finished=False), "with a larger budget"),
+    ],
+)
+def test_a_verdict_short_of_a_minimum_says_what_to_do(visit, desk, result, advice):
+    visitor = visit()
+    assert advice in visitor.text(f"/cases/{add_finished(desk, result)}")
+    assert all(visitor.get(path).is_success for path in ("/", "/cases"))
+
+
+@ONE_DATABASE
+def test_a_job_that_waits_or_failed_says_what_to_do(visit, desk):
+    visitor = visit()
+    assert all("Submit a script" in visitor.text(path) for path in ("/", "/cases", "/workers"))
+    page = f"/cases/{desk.submit(submission(), 'ada').id}"
+    assert "Next: Waiting for a CPU worker. None is connected." in visitor.text(page)
+    lease = take(desk)
+    assert "repro.py Starting worker-a" in visitor.text("/workers")
+    with desk.database.write() as session:
+        requeue(session, hold(session, lease), "gpu.sm_90", "Moved.")
+    assert "once trimton-worker runs on a machine with such a GPU" in visitor.text(page)
+    assert "GPU of target sm_90. None is connected. 1 waiting No worker" in visitor.text("/workers")
+    lease = take(desk, queues=["gpu.sm_90"])
+    with desk.database.write() as session:
+        finish(session, hold(session, lease), State.FAILED, "No module named einops.")
+    assert re.search("No module named einops. Next: .* edit and rerun", visitor.text(page))
+
+
+@ONE_DATABASE
+def test_the_bisection_reads_without_colour(visit, desk):
+    targets = (Cell("sm_80", Outcome.OTHER, "Another error"), Cell("gfx942", Outcome.UNAVAILABLE))
+    bisection = replace(FIXED, targets=targets, parameters=(Parameter("num_warps", "4", "2"),))
+    other = add_finished(desk, name="other.py")
+    case = add_finished(desk, replace(RESULT, bisection=bisection, workarounds=(Workaround("Upgrade", True),)))
+    text = visit().text(f"/cases/{case}")
+    assert "3.6.0 ✕ fails 3.7.0 ✓ passes Targets sm_80 ≠ other error gfx942 \N{EN DASH} not run" in text
+    assert "num_warps = 4 ✓ passes at 2" in text
+    assert "Upgrade ✓ Verified on the original" in text
+    assert listed(visit(), f"/cases/{case}") == [other]
+
+
+@ONE_DATABASE
+def test_every_field_of_a_result_stays_text(visit, desk):
+    cells = (Cell(HTML, Outcome.OTHER, f'">{HTML}'),)
+    failure = replace(FAILURE, stage=HTML, pass_name=HTML, message=f"</pre>{HTML}\n```\n{HTML}")
+    result = replace(
+        RESULT,
+        summary=f"{HTML} `{HTML}`\n\n<details><summary>{HTML}</summary>\n\n![x](x)",
+        target=HTML,
+        failure=failure,
+        other_failures=(failure,),
+        artifacts=dict.fromkeys(("minimized.py", "original.py", "reproducer.mlir", HTML), f'"{HTML}" {HTML}'),
+        control=HTML,
+        bisection=Bisection(cells, cells, HTML, HTML, cells, (Parameter(HTML, HTML, HTML),)),
+        workarounds=(Workaround(HTML, False),),
+        notes=(HTML,),
+    )
+    case, visitor = add_finished(desk, result, name=f"{HTML}.py"), visit()
+    for path in ("/", f"/?q={HTML}&kind={HTML}", "/cases", "/failures/1", f"/cases/{case}", f"/submit?like={case}"):
+        page = visitor.get(path)
+        assert page.text.count("<img") == 1 and "&lt;img" in page.text, path  # the logo
+        assert "default-src 'none'" in page.headers["content-security-policy"]
+
+
+@ONE_DATABASE
+def test_files_download_singly_and_together(visit, desk):
+    case, visitor = add_finished(desk), visit()
+    single = visitor.get(f"/cases/{case}/files/minimized.py")
+    assert (single.text, single.headers["content-disposition"][:10]) == ("import triton\n", "attachment")
+    archive = zipfile.ZipFile(io.BytesIO(visitor.get(f"/cases/{case}/files.zip").content))
+    assert archive.read(f"trimton-{case}/minimized.py") == single.content
+    assert len(archive.namelist()) == 4
+
+
+@ONE_DATABASE
+def test_cancel_rerun_and_delete(visit, desk):
+    visitor = visit()
+    case = desk.submit(submission(github_issue="https://github.com/a/b/issues/1", budget=7), "ada").id
+    deliver(desk, take(desk), final=False)
+    assert "the best that it had found" in words(visitor.post(f"/cases/{case}/cancel"))
+    again = visitor.post(f"/cases/{case}/rerun").url.path.rpartition("/")[2]
+    assert [column(desk, again, name) for name in ("state", "budget", "github_issue")] == ["queued", 7, None]
+    visitor.post(f"/cases/{case}/delete")
+    assert listed(visitor, "/cases") == [again]
+
+
+@ONE_DATABASE
+def test_a_wrong_address_gets_a_page_that_names_the_cause(visit):
+    visitor = visit()
+    causes = {
+        "/cases/%00": (404, "no case with this id"),
+        "/failures/7": (404, "no failure with this number"),
+        f"/failures/{2**70}": (422, "Number:"),
+        "/cases?state=asleep": (422, "State:"),
+        "/nowhere": (404, "no page at this address"),
+    }
+    for path, (status, cause) in causes.items():
+        answer = visitor.get(path)
+        assert (answer.status_code, cause in words(answer), "Sign out" in answer.text) == (status, True, True), path
+    assert visitor.get("/nowhere", headers={"Accept": "*/*"}).json() == {"detail": "Not Found"}

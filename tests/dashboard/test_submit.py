@@ -1,0 +1,66 @@
+import io
+import re
+import zipfile
+
+import pytest
+
+from tests.dashboard.visits import ONE_DATABASE, words
+from trimton_store.repros import Filters, get_repro, list_repros
+from trimton_store.submissions import Submission
+
+pytestmark = ONE_DATABASE
+
+SCRIPT = "import triton\nprint(1)\n"
+
+
+def stored(desk, answer):
+    with desk.database.read() as session:
+        return Submission.of(get_repro(session, answer.url.path.removeprefix("/cases/")))
+
+
+def test_checking_shows_what_was_understood_and_stores_nothing(visit, desk):
+    answer = visit().post("/submit", pasted=SCRIPT, environment="triton 3.6.0\nNVIDIA H100 PCIe", check="1")
+    assert "A scriptrepro.py Triton3.6.0 GPUsm_90" in words(answer)
+    with desk.database.read() as session:
+        assert list_repros(session, Filters(), 1).repros == []
+
+
+def test_pasted_text_is_stored_as_it_was_typed(visit, desk):
+    answer = visit().post("/submit", pasted=SCRIPT.replace("\n", "\r\n"), gpu=" H100 ", mlir="on", budget="")
+    got = stored(desk, answer)
+    assert (got.name, got.content, got.hints.gpu) == ("repro.py", SCRIPT.encode(), "H100")
+    assert (got.bisect, got.mlir, got.budget) == (False, True, 600)
+
+
+def test_a_pasted_issue_gives_up_its_script(visit):
+    answer = visit().post("/submit", pasted=f"It crashes on my A100.\n\n```python\n{SCRIPT}```\n", check="1")
+    assert "A script" in words(answer) and "GPUsm_80" in words(answer)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"gpu": "abacus"}, "abacus"),
+        ({"budget": "0"}, "Budget: Input should be greater than 0"),
+        ({"github_issue": "1234"}, "must be an issue"),
+        ({"pasted": "import triton\ndef f(:\n"}, "syntax error at line 2"),
+        ({"pasted": " "}, "Paste the script"),
+        ({"files": {"script": ("repro.py", SCRIPT)}}, "both a file and pasted text"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_keeps_the_form(visit, fields, cause):
+    fields = {"pasted": SCRIPT, "environment": "my notes"} | fields
+    answer = visit().post("/submit", **fields)
+    assert answer.status_code == 422
+    assert cause in re.search(r'id="problem">(.*)', answer.text)[1]
+    assert f"\n{fields['pasted']}</textarea>" in answer.text and "my notes</textarea>" in answer.text
+
+
+def test_an_archive_is_kept_when_its_options_are_edited(visit, desk):
+    visitor, content = visit(), io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("repro.py", SCRIPT)
+    case = visitor.post("/submit", files={"script": ("all.zip", content.getvalue())}).url.path.rpartition("/")[2]
+    assert f'name="upload_of" value="{case}"' in visitor.get(f"/submit?like={case}").text
+    again = stored(desk, visitor.post("/submit", upload_of=case, gpu="gfx942"))
+    assert (again.name, again.content, again.hints.gpu) == ("all.zip", content.getvalue(), "gfx942")

@@ -1,0 +1,35 @@
+import itertools
+import re
+
+import pytest
+from fastapi.testclient import TestClient
+
+from trimton_app.factory import create_app
+from trimton_store.tokens import create_token
+
+ONE_DATABASE = pytest.mark.parametrize("desk", ["sqlite"], indirect=True)
+
+_numbers = itertools.count()
+
+
+class Visit:
+    """A browser without scripts. `rights` is "submit", "read", or None for nobody."""
+
+    def __init__(self, desk, rights):
+        self.client = TestClient(create_app(desk), headers={"Accept": "text/html"})
+        self.get, self.name, self.key = self.client.get, f"visitor-{next(_numbers)}", ""
+        if rights:
+            with desk.database.write() as session:
+                self.token = create_token(session, self.name, may_submit=rights == "submit")
+            home = self.client.post("/sign-in", data={"token": self.token})
+            self.key = re.search(r'name="form_key" value="(\w+)"', home.text)[1]
+
+    def post(self, path, files=None, headers=None, **fields):
+        return self.client.post(path, data={"form_key": self.key} | fields, files=files, headers=headers)
+
+    def text(self, path):
+        return words(self.get(path).raise_for_status())
+
+
+def words(answer):
+    return " ".join(re.sub(r"<[^>]*>", "", answer.text).split())
