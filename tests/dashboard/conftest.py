@@ -2,9 +2,10 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.dashboard.visits import Visit
+from tests.servers import PATIENCE
 from tests.stored import desk, postgres
 
 __all__ = ["desk", "postgres"]
@@ -29,3 +30,18 @@ def browser():
     assert found, "Chromium is missing: run scripts/install-test-programs.sh"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """The test fails if a script does, if the content policy stops anything, or if another host is asked."""
+    faults = []
+    expect.set_options(timeout=PATIENCE * 1000)
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+        yield page
+    assert faults == []

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from tests.dashboard.visits import ONE_DATABASE
+from tests.servers import wait_for
 from tests.stored import FAILURE, RESULT, add_finished, deliver, take
 from trimton.oracle.failure import Kind
 from trimton.report.result import Bisection, Cell, Outcome, Result, Status
@@ -14,10 +15,23 @@ from trimton_store.results import finish
 from trimton_store.submissions import Submission
 from trimton_store.tables import Group, Repro, State
 from trimton_worker import retests
+from trimton_worker.site import Site
+from trimton_worker.work import drain, present
 
 FOUND = replace(RESULT, triton="3.1.0")
 COMPILES = Result(Status.NEEDS_GPU, "Every kernel compiles.", "3.6.0", "sm_90")
 OTHER = replace(FAILURE, kind=Kind.SEGFAULT)
+KERNEL = """\
+import triton
+
+
+@triton.jit
+def kernel():
+    pass
+
+
+kernel[(1,)]()
+"""
 
 
 def sweep(desk, newest="3.6.0"):
@@ -112,3 +126,13 @@ def test_a_relapse_takes_the_mark_away(desk):
     assert standing(desk)[0] == "3.9.0"
     add_finished(desk, replace(FOUND, triton="3.10.0"))
     assert standing(desk) == (None, "3.10.0", "same", 2)
+
+
+@ONE_DATABASE
+def test_a_worker_notices_the_release_and_runs_the_real_compiler(desk, monkeypatch):
+    add_before_the_release(desk, replace(FOUND, artifacts={"minimized.py": KERNEL}))
+    monkeypatch.setattr(retests, "known_releases", lambda: ["3.1.0", "3.6.0"])
+    site = Site(desk.settings, gpus=(), slots=1, confined=False)
+    with present(site, desk):
+        wait_for(lambda: drain(site, desk, lambda: False) or standing(desk)[1] == "3.6.0")
+    assert standing(desk) == ("3.6.0", "3.6.0", "passes", 1)

@@ -4,7 +4,7 @@ from typing import Any
 
 from trimton.oracle.failure import Failure, Kind
 from trimton.report.result import Outcome, Status
-from trimton_store.tables import UNFINISHED, Repro
+from trimton_store.tables import UNFINISHED, Repro, State
 
 
 def answer_of(job: Repro, source: Repro) -> tuple[Outcome, str] | None:
@@ -15,7 +15,7 @@ def answer_of(job: Repro, source: Repro) -> tuple[Outcome, str] | None:
         return Outcome.SAME if same else Outcome.OTHER, failure["message"]
     # Compiling proves a fix only if the failure never needed a real GPU.
     compiles = job.status == Status.NEEDS_GPU and before["environment"]["simulated"]
-    if compiles or job.status == Status.NOT_REPRODUCED:
+    if compiles or (job.state, job.status) == (State.DONE, Status.NOT_REPRODUCED):
         return Outcome.PASSES, ""
     if job.state in UNFINISHED:
         return None

@@ -96,7 +96,7 @@ def delete(id: str, service: Service) -> Response:
 
 
 def _steps(repro: Repro) -> list[Step]:
-    return [step for step in Step if step != Step.BISECT or repro.bisect]
+    return [step for step in Step if step != Step.WAIT and (step != Step.BISECT or repro.bisect)]
 
 
 def _releases(session: Session, repro: Repro) -> list[Cell]:

@@ -20,7 +20,7 @@ class TooLarge(Exception):
 class Operation:
     name: str
     lines: frozenset[int]  # of its statement, and of the calls that led there
-    traits: frozenset[str]  # the loops around it, its keywords, its constants and its types
+    traits: frozenset[str]  # the blocks around it, its keywords, its constants and its types
     inputs: dict["Operation", int] = field(default_factory=dict, repr=False)  # each with its distance
     users: dict["Operation", int] = field(default_factory=dict, repr=False)
 
@@ -95,8 +95,9 @@ class _Reader:
 
     def _add(self, name: str, node: ast.AST, place: _Place, inputs: list[Operation]) -> Operation:
         self._check_size()
-        nesting = "in " + " ".join(opener.name for opener in place.blocks if opener.name != "If")
-        operation = Operation(name, place.lines, frozenset({nesting, *_traits(node)}))
+        blocks = [opener.name for opener in place.blocks]
+        nesting = (f"{blocks.count(kind)} {kind}" for kind in ("For", "While", "If"))
+        operation = Operation(name, place.lines, frozenset({*nesting, *_traits(node)}))
         for direct in (*inputs, *place.blocks[-1:]):
             for source, distance in {direct: 0, **direct.inputs}.items():
                 if distance + 1 < operation.inputs.get(source, REACH + 1):
