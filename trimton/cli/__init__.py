@@ -6,6 +6,7 @@ import click
 
 from trimton.cli.env import env
 from trimton.cli.minimize import minimize
+from trimton.cli.submit import submit
 from trimton.errors import TrimtonError
 from trimton.report.terminal import printable
 
@@ -19,7 +20,7 @@ class _Commands(click.Group):
             context.exit(error.exit_code)
 
 
-@click.group(cls=_Commands, commands=[minimize, env])
+@click.group(cls=_Commands, commands=[minimize, env, submit])
 @click.version_option(package_name="trimton")
 def main() -> None:
     """Cut a failing Triton script down to the smallest kernel that fails the same way."""

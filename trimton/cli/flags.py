@@ -8,6 +8,7 @@ import click
 
 from trimton.intake.limits import read_file
 from trimton.intake.text import decode
+from trimton.options import Options
 
 
 class Seconds(click.FloatRange):
@@ -48,4 +49,10 @@ out = click.option(
     default="trimton-out",
     show_default=True,
     help="The folder for the result.",
+)
+budget = click.option("--budget", type=Seconds(), default=Options.budget, show_default=True, help="Time to spend.")
+mlir = click.option("--no-mlir", "mlir", flag_value=False, default=True, help="Save the MLIR without reducing it.")
+bisect = click.option("--no-bisect", "bisect", flag_value=False, default=True, help="Skip bisection and workarounds.")
+pick = click.option(
+    "--pick", type=click.IntRange(min=1), default=1, help="Which of several distinct failures to minimize."
 )

@@ -29,10 +29,10 @@ _DEFAULTS = Options()
 @flags.requirements
 @flags.out
 @click.option("--jobs", type=click.IntRange(min=1), default=_DEFAULTS.jobs, help="Trials at once. Default: one a core.")
-@click.option("--budget", type=flags.Seconds(), default=_DEFAULTS.budget, show_default=True, help="Time to spend.")
-@click.option("--no-mlir", "mlir", flag_value=False, default=True, help="Save the MLIR without reducing it.")
-@click.option("--no-bisect", "bisect", flag_value=False, default=True, help="Skip bisection and workarounds.")
-@click.option("--pick", type=click.IntRange(min=1), default=1, help="Which of several distinct failures to minimize.")
+@flags.budget
+@flags.mlir
+@flags.bisect
+@flags.pick
 @click.option(
     "--hang-after",
     "hang_seconds",
