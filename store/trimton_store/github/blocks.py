@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markdown_it.tree import SyntaxTreeNode
 
 from trimton.report.markdown import fence
 from trimton_store.github.inline import plain_line, safe_line
 from trimton_store.github.privacy import Redactor
 
-_PARSER = MarkdownIt("commonmark").enable("table")
+# Ten screens of it. The parser takes seconds over much more, if it is full of brackets.
+MAX_PROSE = 30_000
 # Others, such as mermaid and math, are drawn instead of shown.
 _LANGUAGES = ("python", "mlir", "llvm", "ptx", "sh", "shell", "bash", "console", "diff", "json")
 _FOLD = re.compile(r"\s*<details>\s*<summary>([^\n]{0,300})</summary>\s*")
@@ -30,8 +32,18 @@ class Block:
 
 
 def safe_blocks(report: str, redactor: Redactor) -> Iterator[Block]:
-    for node in SyntaxTreeNode(_PARSER.parse(report)).children:
-        yield from _blocks(node, redactor)
+    parser = MarkdownIt("commonmark").enable("table")
+    parser.core.ruler.before("inline", "limit_prose", _limit_prose)
+    return _flattened(SyntaxTreeNode(parser.parse(report)), redactor)
+
+
+def _limit_prose(state: StateCore) -> None:
+    room = MAX_PROSE
+    for token in state.tokens:
+        if token.type in ("inline", "html_block"):
+            if len(token.content) > room:
+                token.content = "[too long]"
+            room -= len(token.content)
 
 
 def _blocks(node: SyntaxTreeNode, redactor: Redactor) -> Iterator[Block]:
@@ -76,7 +88,7 @@ def _fold(markup: str, redactor: Redactor) -> str:
     if markup.strip() == CLOSE_FOLD:
         return CLOSE_FOLD
     if not (fold := _FOLD.fullmatch(markup)):
-        return plain_line(redactor.prose(markup))
+        return plain_line(markup, redactor)
     label = redactor.prose(html.unescape(re.sub(r"</?(?:b|code)>|`", "", fold[1])))
     if not re.fullmatch(r"(?:(?!www\.|gh-)[\w ,.:;()-])*", label, re.IGNORECASE):
         label = f"<code>{html.escape(' '.join(label.split()))}</code>"

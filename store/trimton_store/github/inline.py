@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import groupby
 
 from markdown_it.token import Token
@@ -11,85 +12,83 @@ from trimton.report.markdown import code
 from trimton_store.github.privacy import Redactor
 
 # GitHub acts on these even when they are escaped, but never inside code.
-_ACTIVE = re.compile(r"@|#\d|\bgh-\d|://|www\.|mailto:|xmpp:", re.IGNORECASE)
+_ACTIVE = re.compile(r"@|#\d|gh-\d|://|www\.|mailto:|xmpp:", re.IGNORECASE)
 _WORD = re.compile(r"([(\[]{0,3})(\S+?)([.,;:!?)\]]{0,3})(?=\s|$)|\s+")
 _SPECIAL = re.compile(r"[\\`*\[\]<&~$|#]|(?<![^\W_])_|_(?![^\W_])|!$")
 _BLOCK_START = re.compile(r"^(\d*)([-+>=]|(?<=\d)[.)](?= |$))")
 _TRUSTED_LINK = re.compile(r"https://github\.com/triton-lang/triton/(?:compare|releases/tag)/v\d[\w.]*")
 # GitHub's parser does not take a run of more than 80 backticks for a delimiter.
 _LONG_RUN = re.compile("`{41,}")
-_MARKS = {"strong": "**", "em": "*"}
+_MARKS = {"strong": "**", "em": "*", "br": "<br>"}
 _TAGS = ("<br>", "<sub>", "</sub>")
+
+
+class _Kind(Enum):
+    TEXT = auto()
+    CODE = auto()
+    MARKUP = auto()  # ready to be written
 
 
 @dataclass(frozen=True)
 class _Piece:
+    kind: _Kind
     text: str
-    is_code: bool = False
 
 
-def plain_line(text: str) -> str:
-    return _written(_words(text))
+def plain_line(text: str, redactor: Redactor) -> str:
+    return safe_line([Token("text", "", 0, content=text)], redactor)
 
 
 def safe_line(tokens: Iterable[Token], redactor: Redactor, *, in_table: bool = False) -> str:
-    pieces = _pieces(tokens, redactor)
-    if in_table:  # There a bar ends even a code span, and parsers disagree on how to escape it.
-        pieces = (_Piece(p.text.replace("|", "\N{BROKEN BAR}"), True) if p.is_code else p for p in pieces)
-    return _written(pieces)
-
-
-def _written(pieces: Iterable[_Piece]) -> str:
-    """Code spans that touch become one, since their backticks would run together."""
-    runs = ((is_code, "".join(p.text for p in run)) for is_code, run in groupby(filter(_shows, pieces), _is_code))
-    line = "".join(code(_LONG_RUN.sub("`" * 40, text)) if is_code else text for is_code, text in runs)
+    pieces = _joined(each for piece in _joined(_pieces(tokens)) for each in _defused(piece, redactor))
+    line = "".join(_span(piece.text, in_table) if piece.kind == _Kind.CODE else piece.text for piece in pieces)
     return _BLOCK_START.sub(r"\1\\\2", line.strip())
 
 
-def _shows(piece: _Piece) -> bool:
-    return bool(piece.text.strip() if piece.is_code else piece.text)
-
-
-def _is_code(piece: _Piece) -> bool:
-    return piece.is_code
-
-
-def _pieces(tokens: Iterable[Token], redactor: Redactor) -> Iterator[_Piece]:
-    link = ""
+def _pieces(tokens: Iterable[Token]) -> Iterator[_Piece]:
+    link = None
     for token in tokens:
         if token.type == "code_inline":
-            yield _Piece(redactor.prose(token.content), is_code=True)
+            yield _Piece(_Kind.CODE, token.content)
         elif token.type == "link_open":
-            link = _if_trusted(str(token.attrs["href"]))
-            yield _Piece("[" if link else "")
+            link = _TRUSTED_LINK.fullmatch(str(token.attrs["href"]))
+            yield _Piece(_Kind.MARKUP, "[" if link else "")
         elif token.type == "link_close":
-            yield _Piece(f"]({link})" if link else "")
-        elif token.type in ("softbreak", "hardbreak"):
-            yield _Piece("<br>")
+            yield _Piece(_Kind.MARKUP, f"]({link[0]})" if link else "")
         elif token.tag in _MARKS:
-            yield _Piece(_MARKS[token.tag])
-        elif token.type == "html_inline" and token.content in _TAGS:
-            yield _Piece(token.content)
+            yield _Piece(_Kind.MARKUP, _MARKS[token.tag])
         else:
-            yield from _words(redactor.prose(token.content))
+            is_tag = token.type == "html_inline" and token.content in _TAGS
+            yield _Piece(_Kind.MARKUP if is_tag else _Kind.TEXT, token.content)
 
 
-def _if_trusted(url: str) -> str:
-    return url if _TRUSTED_LINK.fullmatch(url) else ""
+def _joined(pieces: Iterable[_Piece]) -> Iterator[_Piece]:
+    """Texts that touch are read as one, and the backticks of code spans that touch would run together."""
+    visible = (piece for piece in pieces if (piece.text.strip() if piece.kind == _Kind.CODE else piece.text))
+    for kind, run in groupby(visible, lambda piece: piece.kind):
+        yield _Piece(kind, "".join(piece.text for piece in run))
 
 
-def _words(text: str) -> Iterator[_Piece]:
-    for match in _WORD.finditer(text):
-        opening, word, closing = match.groups()
-        if word is None:
-            yield _Piece(" ")
-        elif _if_trusted(word):
-            yield _Piece(f"{_escaped(opening)}<{word}>{_escaped(closing)}")
-        elif _ACTIVE.search(word):
-            yield from (_Piece(_escaped(opening)), _Piece(word, is_code=True), _Piece(_escaped(closing)))
-        else:
-            yield _Piece(match[0], is_code=True) if _ACTIVE.search(match[0]) else _Piece(_escaped(match[0]))
+def _defused(piece: _Piece, redactor: Redactor) -> Iterator[_Piece]:
+    if piece.kind == _Kind.TEXT:
+        for word in _WORD.finditer(redactor.prose(piece.text)):
+            yield from _word(*word.groups()) if word[2] else [_Piece(_Kind.MARKUP, " ")]
+    else:
+        yield _Piece(piece.kind, redactor.prose(piece.text)) if piece.kind == _Kind.CODE else piece
 
 
-def _escaped(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", text)
+def _word(opening: str, word: str, closing: str) -> list[_Piece]:
+    if _TRUSTED_LINK.fullmatch(word):
+        return [_escaped(opening), _Piece(_Kind.MARKUP, f"<{word}>"), _escaped(closing)]
+    if _ACTIVE.search(word + closing):
+        return [_escaped(opening), _Piece(_Kind.CODE, word), _escaped(closing)]
+    return [_escaped(opening + word + closing)]
+
+
+def _escaped(text: str) -> _Piece:
+    return _Piece(_Kind.MARKUP, _SPECIAL.sub(r"\\\g<0>", text))
+
+
+def _span(text: str, in_table: bool) -> str:
+    # In a table a bar ends even a code span, and parsers disagree on how to escape it.
+    return code(_LONG_RUN.sub("`" * 40, text.replace("|", "\N{BROKEN BAR}") if in_table else text))

@@ -9,12 +9,12 @@ from trimton.intake.python import COMMENT_OR_STRING
 _PART = r"[\w.+@~=-]{1,255}+"
 _SLASH = r"(?:/|\\{1,2}+)"
 # A folder's name may hold spaces, which shows where the path goes on after them.
-_NEXT = rf"{_SLASH}(?:{_PART}(?: \w{{1,40}}+){{1,2}}(?={_SLASH}\w)|{_PART})"
+_NEXT = rf"{_SLASH}(?:{_PART}(?: [A-Z]\w{{0,40}}+){{1,2}}(?={_SLASH}\w)|{_PART})"
 _HOMES = r"(?:(?:/mnt/[a-z]|/usr/local/google|/usr|/var)?/(?:home\d?|Users)|(?<!\w)[A-Za-z]:(?:/|\\{1,2})Users)"
 _HOME = re.compile(rf"{_HOMES}(?P<name>{_NEXT})")
 _PATH = re.compile(
     rf"(?P<url>\bhttps?://[^\s'\"]*+)|(?:file://)?"
-    rf"(?:(?:(?<![\w.~/)\]}}<*])|(?<=\\n|-I|-L))(?:~{_PART}|~|(?:[A-Za-z]:{_SLASH}|/){_PART})|{_HOMES})(?:{_NEXT})++"
+    rf"(?:(?:(?<![\w.~/)\]}}<*])|(?<=\\n|-I|-L)|(?<=file://))(?:~{_PART}|~|(?:[A-Za-z]:{_SLASH}|/){_PART})|{_HOMES})(?:{_NEXT})++"
 )
 _SYSTEM = re.compile(r"/(?:bin|dev|etc|lib|lib64|proc|sys|usr(?!/home|/local/google)|opt/(?:rocm|cuda|nvidia)[^/]*)/")
 # From these on, a path names a file of a package, or of Triton's or LLVM's source.

@@ -27,8 +27,7 @@ EXAMPLE = Hints(triton="3.6.0", gpu="H100")
 
 # A release has a dot. A second number is a GPU's compute capability.
 _RELEASE = re.compile(r"(?<![^\s,])(?:triton[ =]*)?v?\d+\.\d[^\s,]*", re.IGNORECASE)
-_FLAG = re.compile(r"--(?:triton|gpu)[ =]|`")
-_COMMAND_LINE_ADVICE = re.compile(r" with --(?:triton|gpu)")
+_FLAG = re.compile(r"--(?:triton|gpu)\b=?")
 
 
 class Question(Exception):
@@ -36,7 +35,7 @@ class Question(Exception):
 
     def __init__(self, template: str, hints: Hints, cause: BadInput | None = None) -> None:
         command = code(f"/minimize {hints.triton or ''} {hints.gpu or ''}")
-        reason = [fence(_COMMAND_LINE_ADVICE.sub("", str(cause)[:1000]), "text")] if cause else []
+        reason = [fence(_FLAG.sub("/minimize", str(cause)[:1000]), "text")] if cause else []
         super().__init__("\n\n".join([template.format(command=command), *reason]))
 
 
@@ -59,7 +58,7 @@ def submission_for(issue: str, command: Command) -> tuple[Submission, Case]:
 
 
 def _hints(arguments: str) -> Hints:
-    words = _FLAG.sub(" ", arguments)
+    words = _FLAG.sub(" ", arguments).replace("`", " ")
     release = _RELEASE.search(words)
     hints = Hints(release and release[0], _RELEASE.sub("", words, 1).strip(" \t,.") or None)
     try:

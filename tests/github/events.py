@@ -1,0 +1,59 @@
+"""GitHub's side of the webhook."""
+
+import hmac
+import itertools
+import json
+import uuid
+
+from tests.github.bodies import body, models
+from tests.github.fake import REPOSITORY, TOKEN
+from tests.scripts import BAD_RANGE
+
+SECRET = "a secret for the webhook"
+MACHINE = "Triton version: 3.6.0\r\nGPU: H100"
+
+_comment_ids = itertools.count(2**34)
+
+
+def github_settings(github):
+    return {
+        "github_api_url": github.url,
+        "github_token": TOKEN,
+        "github_repos": f"acme/other, {REPOSITORY.title()}",
+        "github_webhook_secret": SECRET,
+    }
+
+
+def issue_url(number=1, repository=REPOSITORY):
+    return f"https://github.com/{repository}/issues/{number}"
+
+
+def issue_text(script=BAD_RANGE, machine=MACHINE):
+    """With the line ends that GitHub's editor sends."""
+    return f"### Describe the bug\n\nIt fails.\n\n```python\n{script}```\n\n".replace("\n", "\r\n") + machine
+
+
+def comment_event(comment="/minimize", text=None, *, user="maintainer", issue=1, repository=REPOSITORY, title="A bug"):
+    return body(
+        models.WebhookIssueCommentCreated,
+        comment={"id": next(_comment_ids), "body": comment, "user": {"login": user}, "author_association": "MEMBER"},
+        issue={
+            "number": issue,
+            "html_url": issue_url(issue, repository),
+            "title": title,
+            "body": issue_text() if text is None else text or None,
+        },
+        repository={"full_name": repository},
+        sender={"login": user},
+    )
+
+
+def send(client, event, *, secret=SECRET, kind="issue_comment", delivery=None, **headers):
+    content = event if isinstance(event, bytes) else json.dumps(event).encode()
+    signed = {
+        "X-Hub-Signature-256": "sha256=" + hmac.new(secret.encode(), content, "sha256").hexdigest(),
+        "X-GitHub-Event": kind,
+        "X-GitHub-Delivery": delivery or str(uuid.uuid4()),
+        "Content-Type": "application/json",
+    }
+    return client.post("/webhooks/github", content=content, headers=signed | headers)

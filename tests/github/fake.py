@@ -1,0 +1,204 @@
+"""A GitHub on loopback. It knows only the calls that the bot may make, and any other call fails the test."""
+
+import itertools
+import json
+import re
+import threading
+import time
+from collections import defaultdict, deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import jwt
+
+from tests.github.bodies import body, check, models
+
+TOKEN = "ghp_a-token-for-the-fake"
+INSTALLATION_TOKEN = "ghs_minted-by-the-fake"
+APP_ID = "4242"
+REPOSITORY = "acme/kernels"
+NUMBERED = "/repositories/77"
+PREFIX = "/api/v3"
+
+
+@dataclass
+class Answer:
+    status: int
+    body: object = None
+    headers: dict = field(default_factory=dict)
+
+
+def error(status, message, **headers):
+    model = models.ValidationError if status == 422 else models.BasicError
+    named = {name.replace("_", "-"): str(value) for name, value in headers.items()}
+    return Answer(status, body(model, message=message), named)
+
+
+def after_the_write(answer):
+    """A fault that does what was asked, and then answers with something else. None drops the connection."""
+    return lambda proceed: proceed() and answer
+
+
+@dataclass
+class Call:
+    method: str
+    path: str
+    at: float = field(default_factory=time.monotonic)
+
+
+class FakeGitHub:
+    def __init__(self):
+        self.app_key = None  # the public one
+        self.name = REPOSITORY  # Once it is renamed, the old name redirects.
+        self.permissions = {"maintainer": "write", "owner": "admin", "reporter": "read"}
+        self.comments = {}
+        self.history = defaultdict(list)  # each text that a comment has had
+        self.faults = defaultdict(deque)  # by method: answers, or functions of the usual answer, each used once
+        self.calls = []
+        self.violations = []
+        self._ids = itertools.count(2**33)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.github = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}{PREFIX}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+        assert not self.violations
+
+    def add_comment(self, issue, login, text):
+        number = next(self._ids)
+        self.comments[number] = {"issue": issue, "login": login, "body": text}
+        self.history[number].append(text)
+        return number
+
+    def bot_comments(self, issue):
+        mine = (each for each in list(self.comments.values()) if each["login"].startswith("trimton"))
+        return [each["body"] for each in mine if each["issue"] == issue]
+
+    def count(self, method):
+        return sum(call.method == method and "/comments" in call.path for call in self.calls)
+
+    def answer(self, method, target, bearer, payload):
+        url = urlsplit(target)
+        assert url.path.startswith(PREFIX), target
+        path = url.path.removeprefix(PREFIX)
+        self.calls.append(Call(method, path))
+
+        def proceed():
+            return self._route(method, path, parse_qs(url.query), self._login(bearer), payload)
+
+        if not self.faults[method]:
+            return proceed()
+        fault = self.faults[method].popleft()
+        return fault(proceed) if callable(fault) else fault
+
+    def _login(self, bearer):
+        with suppress(jwt.PyJWTError, TypeError):
+            claims = jwt.decode(bearer, self.app_key, ["RS256"], issuer=APP_ID, options={"require": ["iat", "exp"]})
+            assert claims["exp"] - time.time() <= 600
+            return "app"
+        return {TOKEN: "trimton-user", INSTALLATION_TOKEN: "trimton-app[bot]"}.get(bearer)
+
+    def _route(self, method, path, query, login, payload):
+        if not login:
+            return error(401, "Bad credentials")
+        if place := re.fullmatch(r"/repos/([^/]+/[^/]+)(.*)", path):
+            if place[1].lower() not in (REPOSITORY, self.name):
+                return error(404, "Not Found")
+            if place[1].lower() != self.name:
+                return error(301, "Moved Permanently", location=f"{self.url}{NUMBERED}{place[2]}")
+            path = NUMBERED + place[2]
+        parts = [method, *path.replace(NUMBERED, "/repo").strip("/").split("/")]
+        return self._for_the_app(parts) if login == "app" else self._for_an_account(parts, query, login, payload)
+
+    def _for_the_app(self, parts):
+        match parts:
+            case ["GET", "app"]:
+                return Answer(200, body(models.Integration, slug="trimton-app"))
+            case ["GET", "repo", "installation"]:
+                return Answer(200, body(models.Installation, id=9))
+            case ["POST", "app", "installations", "9", "access_tokens"]:
+                return Answer(201, body(models.InstallationToken, token=INSTALLATION_TOKEN))
+        raise AssertionError(f"An app's own token cannot {parts}")
+
+    def _for_an_account(self, parts, query, login, payload):
+        match parts:
+            case ["GET", "user"] if not login.endswith("[bot]"):
+                return Answer(200, body(models.PublicUser, login=login))
+            case ["GET", "repo"]:
+                return Answer(200, body(models.FullRepository, full_name=self.name))
+            case ["GET", "repo", "collaborators", user, "permission"]:
+                if user not in self.permissions:
+                    return error(404, f"{user} is not a user")
+                return Answer(200, body(models.RepositoryCollaboratorPermission, permission=self.permissions[user]))
+            case ["GET", "repo", "issues", issue, "comments"]:
+                return self._page(int(issue), int(query.get("page", [1])[0]))
+            case ["POST", "repo", "issues", issue, "comments"]:
+                text = _text(models.ReposOwnerRepoIssuesIssueNumberCommentsPostBody, payload)
+                return Answer(201, self._shown(self.add_comment(int(issue), login, text)))
+            case ["PATCH", "repo", "issues", "comments", number]:
+                return self._edit(int(number), login, payload)
+        raise AssertionError(f"The bot must not {parts}")
+
+    def _page(self, issue, page):
+        numbers = [number for number, each in list(self.comments.items()) if each["issue"] == issue]
+        following = f'<{self.url}{NUMBERED}/issues/{issue}/comments?page={page + 1}>; rel="next"'
+        shown = [self._shown(number) for number in numbers[30 * page - 30 : 30 * page]]
+        return Answer(200, shown, {"Link": following} if len(numbers) > 30 * page else {})
+
+    def _edit(self, number, login, payload):
+        if number not in self.comments:
+            return error(404, "Not Found")
+        assert self.comments[number]["login"] == login, "The bot edited someone else's comment"
+        self.comments[number]["body"] = _text(models.ReposOwnerRepoIssuesCommentsCommentIdPatchBody, payload)
+        self.history[number].append(self.comments[number]["body"])
+        return Answer(200, self._shown(number))
+
+    def _shown(self, number):
+        comment = self.comments[number]
+        user = {"login": comment["login"], "type": "Bot" if comment["login"].endswith("[bot]") else "User"}
+        url = f"https://github.com/{self.name}/issues/{comment['issue']}#issuecomment-{number}"
+        return body(models.IssueComment, id=number, html_url=url, body=comment["body"], user=user)
+
+
+def _text(model, payload):
+    text = check(model, json.loads(payload))["body"]
+    assert 0 < len(text) <= 65_536
+    return text
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def _serve(self):
+        github = self.server.github
+        payload = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        try:
+            assert self.headers["X-GitHub-Api-Version"] == "2022-11-28"
+            assert self.headers["User-Agent"].startswith("trimton/")
+            bearer = self.headers["Authorization"].removeprefix("Bearer ")
+            answer = github.answer(self.command, self.path, bearer, payload)
+        except Exception as violation:
+            github.violations.append(violation)
+            answer = Answer(400)
+        if answer:
+            with suppress(ConnectionError):
+                self._send(answer)
+
+    def _send(self, answer):
+        content = b"<html>Unicorn!</html>" if answer.body is None else json.dumps(answer.body).encode()
+        self.send_response(answer.status)
+        for name, value in {**answer.headers, "Content-Length": str(len(content))}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = _serve
+
+    def log_message(self, *_):
+        pass

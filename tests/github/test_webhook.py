@@ -1,0 +1,157 @@
+import json
+from urllib.parse import urlencode
+
+import pytest
+
+from tests.github.events import comment_event, issue_text, send
+from tests.github.fake import Answer, after_the_write, error
+from tests.github.rendered import Rendered
+from tests.scripts import BAD_RANGE, LOG_ONLY
+from tests.stored import deliver, take
+from trimton.intake import read_upload
+from trimton_store import repros
+from trimton_store.submissions import Submission
+
+on_sqlite = pytest.mark.parametrize("desk", ["sqlite"], indirect=True)
+
+
+def command(bot, *arguments, **details):
+    assert send(bot.client, comment_event(*arguments, **details)).status_code == 202
+    bot.work()
+
+
+def test_a_redelivery_starts_nothing_even_under_a_new_id_and_after_the_case_is_erased(bot, github):
+    client, event = bot.client, comment_event()
+    assert send(client, event, delivery="one").status_code == 202
+    assert not github.calls
+    bot.work()
+    [job] = bot.jobs()
+    with bot.desk.database.write() as session:
+        repros.erase(session, job.id)
+    for delivery in ("one", "two"):
+        assert "delivered before" in send(client, event, delivery=delivery).json()["detail"]
+    bot.work()
+    assert not bot.jobs()
+
+
+def test_asking_twice_gives_one_job_and_one_comment(bot, github):
+    command(bot)
+    command(bot, user="owner")
+    deliver(bot.desk, take(bot.desk))
+    bot.work()
+    command(bot)
+    assert [job.submitter for job in bot.jobs()] == ["github:maintainer"]
+    assert len(github.bot_comments(1)) == 1
+
+
+def test_a_failed_job_is_answered(bot, github):
+    command(bot)
+    bot.fail(take(bot.desk))
+    [comment] = github.bot_comments(1)
+    assert "No module named 'flash'" in comment
+
+
+@on_sqlite
+def test_a_command_outlasts_an_outage_a_rate_limit_and_a_full_queue(bot, github):
+    bot.configure(max_queued=1)
+    command(bot, issue=2)
+    github.faults["GET"].extend([Answer(502), error(403, "API rate limit exceeded")])
+    command(bot)
+    bot.wait(2)
+    bot.wait(120)
+    assert len(bot.jobs()) == 1
+    take(bot.desk)
+    bot.wait(8)
+    assert len(bot.jobs()) == 2
+
+
+@on_sqlite
+@pytest.mark.parametrize("user", ["reporter", "stranger"])
+def test_a_commenter_without_write_permission_starts_nothing_whatever_the_event_calls_them(bot, github, user):
+    command(bot, user=user)
+    command(bot, text="", user=user)
+    assert not bot.jobs() and not github.comments
+
+
+@on_sqlite
+def test_events_that_are_unsigned_or_not_for_us_start_nothing(bot, github):
+    client, event = bot.client, comment_event()
+    answers = [
+        (401, send(client, event, secret="another")),
+        (401, send(client, event, **{"X-Hub-Signature-256": ""})),
+        (401, send(client, event, **{"X-Hub-Signature-256": "sha256=é".encode()})),
+        (413, send(client, b" " * (3 << 20) + json.dumps(event).encode())),
+        (422, send(client, b"[1")),
+        (200, send(client, {"zen": "Hello."}, kind="ping")),
+        (200, send(client, event | {"action": "edited"})),
+        (200, send(client, comment_event(repository="stranger/kernels"))),
+    ]
+    for text in [
+        "Try /minimize",
+        "/minimized",
+        "> /minimize",
+        "```\n/minimize\n```",
+        "<!-- trimton:1 -->\n\n/minimize",
+    ]:
+        answers.append((200, send(client, comment_event(text))))
+    bot.configure(github_webhook_secret=None)
+    answers.append((401, send(bot.client, event, secret="")))
+    assert [answer.status_code for _, answer in answers] == [status for status, _ in answers]
+    bot.work()
+    assert not bot.jobs() and not github.calls
+
+
+@on_sqlite
+def test_an_event_may_come_as_a_form(bot):
+    form = urlencode({"payload": json.dumps(comment_event())}).encode()
+    assert send(bot.client, form, **{"Content-Type": "application/x-www-form-urlencoded"}).status_code == 202
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("comment", "details", "target"),
+    [
+        ("/minimize", {}, "sm_90"),
+        ("Thanks!\r\n/Minimize  \r\n", {}, "sm_90"),
+        ("/minimize RTX 4090", {}, "sm_89"),
+        ("/minimize MI300X, v3.6", {"text": issue_text(machine="triton 3.1.0 on an A100")}, "gfx942"),
+        ("/minimize\N{NO-BREAK SPACE}3.6.0 8.6", {"text": issue_text(machine="")}, "sm_86"),
+        ("/minimize --triton 3.6.0 --gpu=sm_80", {"text": BAD_RANGE}, "sm_80"),
+        ("/minimize", {"text": issue_text(machine=""), "title": "Crash on T4 with Triton 3.6.0"}, "sm_75"),
+        (f"/minimize\n```python\n{BAD_RANGE}```", {"text": issue_text("import triton\ntriton.other()\n")}, "sm_90"),
+    ],
+)
+def test_script_and_machine_come_from_the_command_and_the_issue(bot, comment, details, target):
+    command(bot, comment, **details)
+    [job] = bot.jobs()
+    assert (job.triton, job.target) == ("3.6.0", target)
+    with bot.desk.database.read() as session:
+        stored = Submission.of(repros.get_repro(session, job.id))
+    assert read_upload(stored.name, stored.content, stored.hints).source.startswith(BAD_RANGE)
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("comment", "text", "question", "detail"),
+    [
+        ("/minimize", "", "Which script fails?", "`/minimize` again"),
+        ("/minimize 3.6.0 H100", LOG_ONLY, "Which script fails?", "`/minimize 3.6.0 H100` again"),
+        ("/minimize", issue_text("import triton\ndef f(:\n"), "Which script fails?", "line 7"),
+        ("/minimize", issue_text(machine=""), "Which Triton release and GPU does", "`/minimize 3.6.0 H100`"),
+        ("/minimize A100", issue_text(machine=""), "Which Triton release does", "`/minimize 3.6.0 A100`"),
+        ("/minimize 1.1.1", None, "Which Triton release does", "too old"),
+        ("/minimize", issue_text(machine="triton==3.6.0"), "Which GPU does", "`/minimize H100`"),
+        ("/minimize", issue_text(machine="triton==3.6.0 on Blackwell"), "Which GPU does", "sm_120"),
+        ("/minimize @everyone ```", None, "Which GPU does", "Unknown GPU"),
+    ],
+)
+def test_one_question_is_asked_about_what_is_missing(bot, github, comment, text, question, detail):
+    github.faults["POST"].append(after_the_write(Answer(502)))
+    command(bot, comment, text)
+    bot.wait(2)
+    [reply] = github.bot_comments(1)
+    prose = Rendered(reply).prose.strip()
+    assert prose.startswith(question) and prose.count("?") == 1
+    assert detail in reply
+    assert "@" not in prose and "--gpu" not in reply and "--triton" not in reply
+    assert not bot.jobs()
