@@ -18,7 +18,7 @@ def save_module(finding: Finding, minimized: Trial, lab: Lab, tracker: Tracker) 
 
 
 def _reproducer(module: Module) -> str:
-    pipeline = json.dumps(f"builtin.module({module.pipeline or ''})")
+    pipeline = json.dumps(f"builtin.module({', '.join(module.passes)})")
     return f"""{module.text.rstrip()}
 
 {{-#

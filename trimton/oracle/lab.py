@@ -13,7 +13,7 @@ from trimton.options import Options
 from trimton.oracle.probe import Probe
 from trimton.oracle.provision import provide
 from trimton.oracle.toolchain import Toolchain
-from trimton.oracle.trial import Observation, Trial
+from trimton.oracle.trial import REPLAY, Observation, Trial
 from trimton.targets import TARGETS, Target
 
 POLL_SECONDS = 0.1
@@ -40,8 +40,8 @@ class Lab:
         self._stop = stop or threading.Event()
         self._resources = contextlib.ExitStack()
         self._toolchains: dict[str | None, Toolchain] = {}
-        self._warm: Probe | None = None
-        self._bare: dict[tuple[Path, ...], Probe] = {}
+        self._warm: dict[bool, Probe] = {}  # by whether it is for replays
+        self._bare: dict[tuple[bool | Path, ...], Probe] = {}
 
     def __enter__(self) -> Self:
         self.release = self.toolchain(self._wanted).release
@@ -102,7 +102,8 @@ class Lab:
         self.check_time()
         self.trials += len(trials)
         with contextlib.ExitStack() as stack:
-            probes = [stack.enter_context(contextlib.closing(Probe(toolchain, self.options, None))) for _ in trials]
+            started = (Probe(toolchain, self.options, None, trial.action == REPLAY) for trial in trials)
+            probes = [stack.enter_context(contextlib.closing(probe)) for probe in started]
             return self._results([p.submit(trial, _path(toolchain)) for p, trial in zip(probes, trials, strict=True)])
 
     def check_time(self) -> None:
@@ -120,18 +121,20 @@ class Lab:
         release = trial.release or self.release
         if trial.target.is_amd and release.startswith("2."):
             raise CannotRun(f"Triton {release} has no AMD backend. Its first release with one is 3.0.0.")
+        replays = trial.action == REPLAY
         if release == self.release:
-            self._warm = self._warm or self._start(self.toolchain(self._wanted), _warm_up_target(trial.target))
-            return self._warm.submit(trial)
+            if replays not in self._warm:
+                self._warm[replays] = self._start(self.toolchain(self._wanted), _warm_up_target(trial.target), replays)
+            return self._warm[replays].submit(trial)
         # Another release gets only a few trials, so all share one import of torch and none is warmed up.
         toolchain = self.toolchain(release)
-        key = (toolchain.python, *toolchain.packages)
+        key = (replays, toolchain.python, *toolchain.packages)
         if key not in self._bare:
-            self._bare[key] = self._start(toolchain, None)
+            self._bare[key] = self._start(toolchain, None, replays)
         return self._bare[key].submit(trial, _path(toolchain))
 
-    def _start(self, toolchain: Toolchain, warm: Target | None) -> Probe:
-        return self._resources.enter_context(contextlib.closing(Probe(toolchain, self.options, warm)))
+    def _start(self, toolchain: Toolchain, warm: Target | None, replays: bool) -> Probe:
+        return self._resources.enter_context(contextlib.closing(Probe(toolchain, self.options, warm, replays)))
 
 
 def _path(toolchain: Toolchain) -> list[Path]:

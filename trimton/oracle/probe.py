@@ -46,9 +46,9 @@ _FIXED_ENVIRONMENT = {
 
 class Probe:
     """With `warm`, it has the toolchain's Triton loaded and has compiled for that target. Without, it has only torch,
-    and each trial names the Triton to import."""
+    and each trial names the Triton to import. One that is for replays only has no torch."""
 
-    def __init__(self, toolchain: Toolchain, options: Options, warm: Target | None) -> None:
+    def __init__(self, toolchain: Toolchain, options: Options, warm: Target | None, replays_only: bool = False) -> None:
         self._options = options
         self._sandbox = Sandbox(options) if options.confined else None
         self._scratch = Path(tempfile.mkdtemp(prefix="trimton-"))
@@ -64,6 +64,7 @@ class Probe:
             "scratch": str(self._scratch),
             "jobs": options.jobs,
             "warm": warm and asdict(warm),
+            "replays_only": replays_only,
         }
         inherited = minimal_environment(toolchain.python) if self._sandbox else _own_environment()
         self._process = (self._sandbox.start if self._sandbox else subprocess.Popen)(

@@ -46,7 +46,9 @@ class _Reading:
     def observation(self) -> Observation:
         for record in self._reply["incidents"]:
             self._read_exception(record)
-        if not self._facts.get("ended"):
+        if refused := self._facts.get("refused"):
+            self._troubles.append(self._refusal(refused))
+        elif not self._facts.get("ended"):
             self._read_sudden_end(self._reply["last"])
         if skipped := self._facts.get("skipped"):
             self._unchecked.append(f"{skipped} generates kernels only for a GPU that is really there.")
@@ -126,9 +128,17 @@ class _Reading:
 
     def _append(self, record: Mapping[str, Any], failure: Failure) -> None:
         kept, launch = record.get("module"), record.get("launch")
-        module = Module(self._text(kept["text"]), kept["stage"], kept["pipeline"]) if kept else None
+        module = self._module(kept) if kept else None
         calls = tuple(map(self._text, record.get("calls", ())))
         self._incidents.append(Incident(failure, _position(record), launch and self._text(launch), module, calls))
+
+    def _module(self, kept: Mapping[str, Any]) -> Module:
+        lowered, command = (kept.get(name) and self._text(kept[name]) for name in ("lowered", "command"))
+        return Module(self._text(kept["text"]), tuple(map(self._text, kept["passes"])), lowered, command)
+
+    def _refusal(self, reason: str) -> BadInput:
+        complaint = re.search(r"(?m)^.*(?:error: |: Assertion ).*", self._text(self._reply["output"]))
+        return BadInput(f"{self._text(reason)} {complaint[0][:500] if complaint else ''}".strip())
 
     def _text(self, value: str) -> str:
         """Without the trial's own folder, which differs every time, and without what UTF-8 cannot hold."""

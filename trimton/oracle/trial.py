@@ -9,6 +9,7 @@ from trimton.oracle.failure import Failure
 from trimton.targets import Target
 
 SCRIPT_NAME = "minimized.py"
+REPLAY = "replay"  # the action that runs MLIR
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,9 @@ class Module:
     """MLIR as it stood before the failing step."""
 
     text: str
-    stage: str
-    pipeline: str | None  # the failing pass with its options; None where the step is no single pass
+    passes: tuple[str, ...]  # with their options: those that lead from `text` to the failure, the failing one included
+    lowered: str | None = None  # the LLVM IR or PTX that the failing step read
+    command: str | None = None  # by which ptxas was called
 
 
 @dataclass(frozen=True)

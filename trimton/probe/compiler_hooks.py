@@ -20,7 +20,6 @@ def install() -> None:
     releases.skip_installation_hash()
     releases.around_launch(_launch)
     releases.around_compile(_compile)
-    releases.around_stages(_stage)
     around(Autotuner, "_bench", _bench)
     pass_tracing.install()
     expression_types.install()
@@ -38,13 +37,6 @@ def _launch(run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> 
 def _compile(compile_kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     with watch.compiling():
         return compile_kernel(*args, **kwargs)
-
-
-def _stage(name: str, lower: Callable[..., Any], source: Any, *args: Any, **kwargs: Any) -> Any:
-    watch.enter_stage(name)
-    if not isinstance(source, str | bytes):
-        watch.keep_input(source.str, None)
-    return lower(source, *args, **kwargs)
 
 
 def _bench(bench: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import Any
 from . import releases
 from .patching import around
 from .releases import PassManager
+from .releases.lowering import around_llvm_optimizer
+from .releases.passes import is_printable_after, pass_bindings, pipeline_texts
 from .watch import watch
 
 
@@ -37,19 +40,21 @@ class TracedPassManager(PassManager):  # type: ignore[misc]
         return super().enable_debug()
 
     def run(self, module: Any, *args: Any) -> None:
+        if watch.is_lowered:
+            return
         if not watch.request.get("traced") or watch.stage is None:
             super().run(module, *args)
             return
-        pipelines = releases.pipeline_texts(self.context, self.passes)
+        pipelines = pipeline_texts(self.context, self.passes)
         names = [pass_name(pipeline) for pipeline in pipelines]
         for position, (step, pipeline) in enumerate(zip(self.passes, pipelines, strict=True)):
             watch.enter_step(names[position])
-            watch.keep_input(module.str, pipeline)
+            watch.keeper.before_pass(module, pipeline)
             self._run_alone(step, module, args)
+            watch.keeper.after_pass(is_printable_after(names[position]))
             watch.leave_pass(names[position + 1 :])
         watch.enter_step(None)
-        if releases.is_printable_after(names):
-            watch.keep_input(module.str, None)
+        watch.keeper.after_pipeline(module)
 
     def _run_alone(self, step: Pass, module: Any, args: tuple[Any, ...]) -> None:
         manager = PassManager(self.context)
@@ -64,10 +69,24 @@ def pass_name(pipeline: str) -> str:
     return re.split(r"[{),]", re.sub(r"^([\w.]+\()+", "", pipeline))[0].strip()
 
 
+@functools.cache
 def install() -> None:
-    for owner, name in releases.pass_bindings(TracedPassManager):
+    for owner, name in pass_bindings(TracedPassManager):
         around(owner, name, _record)
     releases.ir.pass_manager = TracedPassManager
+    releases.around_stages(_stage)
+    around_llvm_optimizer(_optimize)
+
+
+def _stage(name: str, lower: Callable[..., Any], source: Any, *args: Any, **kwargs: Any) -> Any:
+    watch.enter_stage(name)
+    watch.keeper.before_stage(name, source)
+    return lower(source, *args, **kwargs)
+
+
+def _optimize(optimize: Callable[..., Any], llvm_module: Any, *args: Any, **kwargs: Any) -> Any:
+    watch.keeper.keep_lowered(llvm_module)
+    return optimize(llvm_module, *args, **kwargs)
 
 
 def _record(add: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

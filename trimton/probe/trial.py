@@ -21,11 +21,15 @@ from .sandbox.layers import confine_trial
 
 # Each action is a module with `run(request, journal)`. They are imported late, because they import Triton,
 # and a server that is shared between releases learns which Triton only from the request.
-ACTIONS = {"script": ".script", "pytest": ".script"}
+ACTIONS = {"script": ".script", "pytest": ".script", "replay": ".replay"}
 
 
 def prepare_parent(settings: dict[str, Any]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if settings["replays_only"]:
+        if settings["warm"]:
+            _import(".replay").prepare(settings["warm"])
+        return
     importlib.import_module("torch")
     if settings["warm"]:
         _import(".warm_up").warm_up(settings["warm"], Path(settings["scratch"]))

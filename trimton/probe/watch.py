@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
-from .capture.launch import Launch, to_script
 from .journal import Journal
+from .keeper import Keeper
+
+if TYPE_CHECKING:
+    from .capture.launch import Launch
 
 SNAPSHOT_ATTRIBUTE = "trimton_snapshot"
 
@@ -17,6 +20,8 @@ class Watch:
     def start(self, request: dict[str, Any], journal: Journal) -> None:
         self.request = request
         self.journal = journal
+        self.keeper = Keeper(request, journal.module)
+        self.is_lowered = False  # the module has been through every MLIR pass already
         self.compile_errors: list[BaseException] = []
         self.stage: str | None = None
         self._launch: Launch | None = None
@@ -31,7 +36,7 @@ class Watch:
         except Exception as error:
             if not hasattr(error, SNAPSHOT_ATTRIBUTE):
                 self._capture()
-                setattr(error, SNAPSHOT_ATTRIBUTE, {"launch": self.journal.launch.get()})
+                setattr(error, SNAPSHOT_ATTRIBUTE, self.journal.snapshot())
             if getattr(error, SNAPSHOT_ATTRIBUTE).get("step") or type(error).__name__ == "OutOfResources":
                 self.compile_errors.append(error)
             raise
@@ -41,7 +46,7 @@ class Watch:
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
         self._capture()  # before the compiler starts, because it may take the process down
-        self.journal.module.clear()
+        self.keeper.start()
         try:
             with self._diverting_output():
                 self.enter_stage("frontend")
@@ -55,6 +60,7 @@ class Watch:
             self.stage = None
             self.journal.step.clear()
             self.journal.launch.clear()
+        self.keeper.finish()
         self.journal.facts.append({"compiled": True})
 
     @contextlib.contextmanager
@@ -78,10 +84,6 @@ class Watch:
         self.journal.diagnostics.clear()
         self.journal.step.put({"stage": self.stage, "pass": pass_name, "index": self._index, "serial": self._serial})
 
-    def keep_input(self, text: Callable[[], str], pipeline: str | None) -> None:
-        if self.request.get("keep_module"):
-            self.journal.module.put({"text": text(), "pipeline": pipeline, "stage": self.stage})
-
     def leave_pass(self, passes_to_come: list[str]) -> None:
         failing = self._stop_after("pass")
         if failing and self.stage == self._stop_after("stage") and failing not in passes_to_come:  # noqa: SIM102
@@ -97,6 +99,8 @@ class Watch:
 
     def _capture(self) -> None:
         if self.request.get("capture") and self._launch:
+            from .capture.launch import to_script  # it imports torch, which a replay does without
+
             try:
                 self.journal.launch.put(to_script(self._launch))
             except Exception as error:  # the whole script is reduced instead

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from ..card import card
 from ..journal import Journal
 from . import checks, cuda_api, driver, placement
-from .card import card
 from .contents import contents
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
+from ..card import card
 from ..patching import around, returning
-from .card import card
 from .contents import contents
 from .placement import GPU, names_gpu
 

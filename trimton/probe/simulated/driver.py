@@ -10,9 +10,9 @@ import torch
 import triton.testing
 
 from .. import releases
+from ..card import card
 from ..patching import returning
 from . import placement
-from .card import card
 from .contents import contents
 
 

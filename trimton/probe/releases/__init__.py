@@ -1,28 +1,22 @@
-"""All that differs between Triton releases."""
+"""All that differs between Triton releases. Here: launches, stages and the driver."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import importlib
-import json
 import os
 import re
 import shutil
 import sys
-import tempfile
-import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import triton
 from triton.runtime.jit import JITFunction
 
-from .patching import around, returning
-
-if TYPE_CHECKING:
-    from .pass_tracing import Pass
+from ..patching import around, returning
 
 VERSION = tuple(int(part) for part in triton.__version__.split(".")[:2])
 
@@ -38,18 +32,6 @@ _STAGE_FUNCTIONS_BEFORE_2_3 = {
     "ttgir_to_llir": "llir",
     "llir_to_ptx": "ptx",
     "ptx_to_cubin": "cubin",
-}
-# Triton 2 cannot print a pipeline. Its other passes are named as their bindings are.
-_PASS_NAMES_IN_2 = {
-    "inliner": "inline",
-    "canonicalizer": "canonicalize",
-    "licm": "loop-invariant-code-motion",
-    "reorder-broadcast": "triton-reorder-broadcast",
-    "rewrite-tensor-pointer": "triton-rewrite-tensor-pointer",
-    "plan-cta": "triton-nvidia-gpu-plan-cta",
-    "tritongpu-materialize-load-store": "triton-nvidia-gpu-materialize-load-store",
-    "tritongpu-ws-fixup-missing-attrs": "triton-nvidia-gpu-ws-fixup-missing-attrs",
-    "tritongpu-fence-insertion": "triton-nvidia-gpu-fence-insertion",
 }
 
 
@@ -102,67 +84,6 @@ def _backend_classes() -> list[Any]:
     return [backend.compiler for backend in importlib.import_module("triton.backends").backends.values()]
 
 
-def pass_bindings(manager_class: type) -> Iterator[tuple[Any, str]]:
-    """Where each function that adds a pass lives: on the pass manager in Triton 2, in modules since."""
-    owners = [manager_class] if VERSION < (3, 0) else _submodules(bindings)
-    for owner in owners:
-        yield from ((owner, name) for name in dir(owner) if name.startswith("add_"))
-
-
-def _submodules(module: types.ModuleType) -> Iterator[types.ModuleType]:
-    for value in vars(module).values():
-        if isinstance(value, types.ModuleType) and value.__name__.startswith(f"{module.__name__}."):
-            yield value
-            yield from _submodules(value)
-
-
-def pipeline_texts(context: Any, passes: Sequence[Pass]) -> list[str]:
-    """Each pass with its options, as `triton-opt` spells it."""
-    if VERSION < (3, 0):
-        names = [step.add.__name__.removeprefix("add_").removesuffix("_pass").replace("_", "-") for step in passes]
-        return [_PASS_NAMES_IN_2.get(name, name) for name in names]
-    if hasattr(PassManager, "get_pipeline_str"):
-        return [_unnested(_manager_of(context, step).get_pipeline_str()) for step in passes]
-    keys = [(id(step.add), repr([arg for arg in step.args if isinstance(arg, int | str)])) for step in passes]
-    for key, step in zip(keys, passes, strict=True):
-        if key not in _reproducer_pipelines:
-            _reproducer_pipelines[key] = _pipeline_from_reproducer(context, step)
-    return [_reproducer_pipelines[key] for key in keys]
-
-
-_reproducer_pipelines: dict[tuple[int, str], str] = {}
-
-
-def _manager_of(context: Any, step: Pass) -> Any:
-    manager = PassManager(context)
-    step.add_to(manager)
-    return manager
-
-
-def _pipeline_from_reproducer(context: Any, step: Pass) -> str:
-    """Up to 3.2 a pipeline is printed only into a reproducer, just before it runs; on an empty module it may crash."""
-    with tempfile.NamedTemporaryFile("r") as reproducer:
-        if (pid := os.fork()) == 0:
-            try:
-                os.environ["TRITON_REPRODUCER_PATH"] = reproducer.name
-                os.close(2)
-                _manager_of(context, step).run(ir.builder(context).create_module())
-            finally:
-                os._exit(0)
-        os.waitpid(pid, 0)
-        found = re.search(r'pipeline: (".*")', Path(reproducer.name).read_text())
-    return _unnested(json.loads(found[1])) if found else step.add.__name__
-
-
-def _unnested(pipeline: str) -> str:
-    return re.sub(r"^(?:builtin\.module|any)\((.*)\)$", r"\1", pipeline.strip(), flags=re.DOTALL)
-
-
-def is_printable_after(pass_names: Sequence[str]) -> bool:
-    """In 3.3 and 3.4 the debug scopes that this pass makes are freed with its thread, and printing them crashes."""
-    return "enable-line-info" not in pass_names
-
-
 def forget_answers() -> None:
     """Triton remembers what it has learnt of the device and the switches. Only what it knows of its files stays."""
     modules = [module for name, module in sys.modules.items() if name.startswith("triton.")]
@@ -190,17 +111,17 @@ def set_driver(driver: Any) -> None:
         config = triton.runtime.driver
         config.set_active(driver)
         setattr(config, "_default" if hasattr(config, "_default") else "default", driver)
-        _do_without_linker()
+        do_without_linker()
         return
     importlib.import_module("triton.runtime.driver").driver._obj = driver
     # Triton 2 builds a C launcher for each kernel, which needs the CUDA driver's library.
-    stub = str(Path(__file__).parent / "simulated" / "launcher_stub.py")
+    stub = str(Path(__file__).parent.parent / "simulated" / "launcher_stub.py")
     for module in ("triton.compiler.compiler", "triton.compiler.backends.cuda"):
         if module in sys.modules:
             setattr(sys.modules[module], "make_stub", returning(stub))  # noqa: B010
 
 
-def _do_without_linker() -> None:
+def do_without_linker() -> None:
     """Up to 3.4, AMD binaries are linked by ROCm's own linker. One that never runs need not be linked."""
     for backend in _backend_classes():
         if hasattr(backend, "path_to_rocm_lld"):

@@ -1,0 +1,59 @@
+"""Turns an exception into the facts from which the engine names the failure."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .watch import SNAPSHOT_ATTRIBUTE
+
+MESSAGE_CHARACTERS = 20_000
+_PROBE_FOLDER = str(Path(__file__).parent)
+
+
+def culprit(outermost: BaseException) -> BaseException:
+    error = next((link for link in _chain(outermost) if hasattr(link, SNAPSHOT_ATTRIBUTE)), outermost)
+    if type(error).__name__ == "CollectError" and error.__cause__:  # pytest's wrapper around an import that failed
+        return error.__cause__
+    return error
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    snapshot = getattr(error, SNAPSHOT_ATTRIBUTE, {})
+    frames = _frames(error)
+    origin = (_frames(list(_chain(error))[-1]) if snapshot.get("step") else frames) or frames
+    return {
+        **snapshot,
+        "type": type(error).__name__,
+        "message": str(error)[-MESSAGE_CHARACTERS:],
+        "cause": _root_cause(error)[-MESSAGE_CHARACTERS:],
+        "traceback": "".join(traceback.format_list(frames))[-MESSAGE_CHARACTERS:],
+        "function": origin[-1].name if origin else None,
+        "line": frames[-1].line if frames else None,
+        "missing_module": error.name if isinstance(error, ModuleNotFoundError) else None,
+    }
+
+
+def _frames(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [frame for frame in frames if not frame.filename.startswith(_PROBE_FOLDER)]
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _root_cause(error: BaseException) -> str:
+    """A frontend error's own words. Its message starts with the source, and a helper's error has no words at all."""
+    for link in _chain(error):
+        if not hasattr(link, "error_message"):
+            return f"{type(link).__name__}: {link}"
+        if link.error_message and not hasattr(link.__cause__ or link.__context__, "error_message"):
+            return str(link.error_message)
+    return str(error)

@@ -1,0 +1,114 @@
+"""Runs an MLIR file through a pipeline of passes, or through the rest of the compiler. It needs no torch."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import triton
+
+from . import pass_tracing
+from .card import card
+from .exceptions import describe
+from .journal import Journal
+from .pass_lookup import UnknownPass, find_pass
+from .releases import ir, lowering
+from .releases.passes import run_passes
+from .watch import SNAPSHOT_ATTRIBUTE, watch
+
+TENSOR_MEMORY_COLUMNS = 512
+_STRAY_ATTRIBUTE = "trimton_stray"
+
+
+def prepare(target: dict[str, Any]) -> None:
+    card.become(target)
+    pass_tracing.install()
+
+
+def run(request: dict[str, Any], journal: Journal) -> None:
+    prepare(request["target"])
+    watch.start(request, journal)
+    if request["made_for"] not in (None, card.target):
+        journal.facts.append({"refused": f"The module was made for {request['made_for']}, not for {card.target}."})
+        return
+    context = lowering.new_context()
+    # A verifier may crash on what it should reject, so the refusal is written first and taken back.
+    journal.facts.append({"refused": f"Triton {triton.__version__} cannot read the module."})
+    try:
+        module = lowering.parse_module(request["entry"], context)
+        passes = [find_pass(pipeline, context) for pipeline in request["passes"]]
+    except UnknownPass as error:
+        journal.facts.append({"refused": f"Triton {triton.__version__} has no binding for the pass {error}."})
+    except ValueError as error:
+        journal.facts.append({"refused": f"An option in the pipeline is not a whole number: {error}."})
+    except RuntimeError:
+        pass
+    else:
+        journal.facts.append({"refused": None})
+        if request.get("only_print"):
+            journal.facts.append({"custom_form": module.str(), "generic_form": _generic_form(module)})
+        else:
+            _compile(module, passes, request, journal)
+
+
+def _generic_form(module: Any) -> str:
+    """The bindings have no flag for it, but MLIR prints a module that does not verify in the generic form."""
+    module.set_attr(_STRAY_ATTRIBUTE, ir.builder(module.context).get_int32_attr(0))
+    stray = rf"{_STRAY_ATTRIBUTE} = 0 : i32"
+    return re.sub(rf" \{{{stray}\}}|, {stray}|{stray}, ", "", module.str())
+
+
+def _compile(module: Any, passes: list[pass_tracing.Pass], request: dict[str, Any], journal: Journal) -> None:
+    with _recording_errors(journal):
+        with watch.compiling():
+            if passes:
+                _run_pipeline(module, passes, request["stage"])
+            metadata = _run_stages(module, request) if request["resume"] else {}
+        _check_resources(metadata, journal)
+        if request.get("print_result") and not request["resume"] and watch.keeper.is_printable:
+            journal.facts.append({"result": module.str()})
+
+
+def _run_pipeline(module: Any, passes: list[pass_tracing.Pass], stage: str) -> None:
+    watch.enter_stage(stage)
+    manager = ir.pass_manager(module.context)
+    manager.enable_debug()
+    for step in passes:
+        step.add_to(manager)
+        manager.passes.append(step)
+    run_passes(manager, module)
+
+
+def _run_stages(module: Any, request: dict[str, Any]) -> dict[str, Any]:
+    watch.is_lowered = request["resume"] == "translation"
+    stages, metadata = lowering.lowering_stages(_launch_options(Path(request["entry"]).read_text()))
+    names = list(stages)
+    for name in names[names.index("llir" if watch.is_lowered else request["resume"]) :]:
+        module = stages[name](module, metadata)
+    return metadata
+
+
+def _launch_options(text: str) -> dict[str, int]:
+    found = re.findall(r'(?:ttg|triton_gpu)\.num-(warps|ctas)" = (\d+)', text)
+    return {"num_warps": 4, "num_ctas": 1, **{f"num_{name}": int(count) for name, count in found}}
+
+
+def _check_resources(metadata: dict[str, Any], journal: Journal) -> None:
+    """What Triton checks as it loads a kernel."""
+    limits = {"shared": (card.shared_memory, "shared"), "tmem_size": (TENSOR_MEMORY_COLUMNS, "tensor")}
+    for key, (limit, memory) in limits.items():
+        if (metadata.get(key) or 0) > limit:
+            error = triton.OutOfResources(metadata[key], limit, f"{memory} memory")
+            setattr(error, SNAPSHOT_ATTRIBUTE, journal.snapshot())
+            raise error
+
+
+@contextlib.contextmanager
+def _recording_errors(journal: Journal) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        journal.incidents.append({**describe(error), "after_reading_output": False})
