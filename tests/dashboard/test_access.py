@@ -121,3 +121,11 @@ def test_a_form_from_elsewhere_changes_nothing(visit, desk, case):
 @ONE_DATABASE
 def test_the_cookie_does_not_open_the_api(visit, case):
     assert visit().client.delete(f"/repro/{case}").status_code == 401
+
+
+@ONE_DATABASE
+def test_the_api_and_the_pages_lead_to_each_other(visit, case):
+    visitor, program = visit(), visit(None)
+    assert visitor.get(f"/repro/{case}").url.path == f"/cases/{case}"
+    program.client.headers["Authorization"] = f"Bearer {visitor.token}"
+    assert readable(program, case) == {200}

@@ -46,10 +46,12 @@ def retest(desk: Desk, releases: Callable[[], Sequence[str]]) -> None:
 
 
 def _settle(session: Session) -> None:
-    for job in session.scalars(
-        select(Repro).where(Repro.retest_of.is_not(None)).with_for_update(skip_locked=True)
-    ).all():
-        source = session.scalar(select(Repro).where(Repro.id == job.retest_of).with_for_update(key_share=True))
+    jobs = session.scalars(select(Repro).where(Repro.retest_of.is_not(None)).with_for_update(skip_locked=True)).all()
+    # Cases are locked before groups, as everywhere else.
+    sources = select(Repro).where(Repro.id.in_([job.retest_of for job in jobs])).order_by(Repro.number)
+    by_id = {source.id: source for source in session.scalars(sources.with_for_update())}
+    for job in jobs:
+        source = by_id.get(job.retest_of or "")
         if source and (answer := answer_of(job, source)):
             _record(session, source, job.environment.triton or "", *answer)
         if not source or answer:
@@ -88,7 +90,7 @@ def _due(session: Session, release: str) -> Repro | None:
             ~exists().where(Retest.repro_id == Repro.id, Retest.release == release, answered),
         )
     )
-    return session.scalar(due.order_by(Group.last_seen.desc()).limit(1))
+    return session.scalar(due.order_by(Group.last_seen.desc()).limit(1).with_for_update(of=Repro, skip_locked=True))
 
 
 def _before(session: Session, column: InstrumentedAttribute[str | None], release: str) -> ColumnElement[bool]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Form, Request, Response
 
 from trimton_app.dashboard.pages import go_to, page_router, render
-from trimton_app.dashboard.visitors import COOKIE, require_form_key
+from trimton_app.dashboard.visitors import COOKIE, cookie_of, require_form_key
 from trimton_app.service import Service
 from trimton_store import sign_ins
 from trimton_store.tokens import find_token
@@ -34,7 +34,7 @@ def take_token(
 @router.post("/sign-out", dependencies=[Depends(require_form_key)])
 def sign_out(request: Request, service: Service) -> Response:
     with service.database.write() as session:
-        sign_ins.sign_out(session, request.cookies[COOKIE])
+        sign_ins.sign_out(session, cookie_of(request))
     response = go_to("/")
     response.delete_cookie(COOKIE)
     return response

@@ -3,13 +3,14 @@
 import hmac
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.security.utils import get_authorization_scheme_param
 
 from trimton_app.service import Service
 from trimton_store.sign_ins import signed_in_token
 from trimton_store.submissions import MAX_UPLOAD_BYTES
+from trimton_store.tokens import find_token
 
 COOKIE = "trimton_session"
 FORM_KEY = "form_key"
@@ -29,14 +30,21 @@ class Visitor:
 
 
 def identify(request: Request, service: Service) -> Visitor:
+    """By the cookie, or by the header that the API takes."""
+    scheme, bearer = get_authorization_scheme_param(request.headers.get("authorization"))
+    ways = ((signed_in_token, cookie_of(request)), (find_token, bearer if scheme.lower() == "bearer" else ""))
     visitor = Visitor(may_read=service.settings.public_read)
-    if secret := request.cookies.get(COOKIE):
-        with service.database.read() as session:
-            if token := signed_in_token(session, secret):
+    with service.database.read() as session:
+        for find, secret in ways:
+            if secret and (token := find(session, secret)):
                 key = hmac.new(secret.encode(), b"form", "sha256").hexdigest()
                 visitor = Visitor(token.name, True, token.may_submit, key)
     request.state.visitor = visitor
     return visitor
+
+
+def cookie_of(request: Request) -> str:
+    return request.cookies.get(COOKIE, "")
 
 
 Anyone = Annotated[Visitor, Depends(identify)]
@@ -49,7 +57,7 @@ async def refuse_other_sites(request: Request) -> None:
     if site := request.headers.get("sec-fetch-site"):
         ours = site in ("same-origin", "none")
     else:
-        ours = urlsplit(request.headers.get("origin", str(request.url))).netloc == request.url.netloc
+        ours = request.headers.get("origin") in (None, f"http://{request.url.netloc}", f"https://{request.url.netloc}")
     if not ours:
         raise HTTPException(403, NOT_OUR_FORM)
 
