@@ -7,6 +7,9 @@ x-database: &database
 x-shared-settings: &shared-settings
   <<: *database
   TRIMTON_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
+  TRIMTON_PUBLIC_URL: ${TRIMTON_PUBLIC_URL:-}
+  TRIMTON_GITHUB_API_URL: ${TRIMTON_GITHUB_API_URL:-}
+  TRIMTON_GITHUB_REPOS: ${TRIMTON_GITHUB_REPOS:-}
 
 x-hardened: &hardened
   init: true
@@ -29,6 +32,10 @@ x-worker: &worker
     <<: *shared-settings
     TRIMTON_SLOTS: ${TRIMTON_SLOTS:-}
     TRIMTON_UNCONFINED: ${TRIMTON_UNCONFINED:-}
+    TRIMTON_CACHE_GB: ${TRIMTON_CACHE_GB:-}
+    TRIMTON_GITHUB_TOKEN: ${TRIMTON_GITHUB_TOKEN:-}
+    TRIMTON_GITHUB_APP_ID: ${TRIMTON_GITHUB_APP_ID:-}
+    TRIMTON_GITHUB_APP_KEY: ${TRIMTON_GITHUB_APP_KEY:-}
   volumes: ["toolchains:/var/cache/trimton"]
   stop_grace_period: 30s
   healthcheck:
@@ -85,6 +92,7 @@ services:
       TRIMTON_TOKEN: ${TRIMTON_TOKEN:?set it in .env}
       TRIMTON_PUBLIC_READ: ${TRIMTON_PUBLIC_READ:-}
       TRIMTON_MAX_QUEUED: ${TRIMTON_MAX_QUEUED:-}
+      TRIMTON_GITHUB_WEBHOOK_SECRET: ${TRIMTON_GITHUB_WEBHOOK_SECRET:-}
       FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1}
     ports: ["${TRIMTON_LISTEN:-127.0.0.1:8000}:8000"]
     healthcheck:

@@ -1,0 +1,135 @@
+"""docker-compose.yml's own commands, settings and health checks, run natively: no Docker engine is needed."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+import yaml
+
+from tests.scripts import ASSERTS_IN_A_PASS
+from tests.servers import TOKEN, Api, Redis, Worker, program, service_environment, wait_for
+from trimton.oracle.cache import cache_folder
+from trimton.oracle.provision import provide
+from trimton_store.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+COMPOSE = (ROOT / "docker-compose.yml").read_text()
+SECRETS = {"POSTGRES_PASSWORD": "pg", "REDIS_PASSWORD": "rd", "TRIMTON_TOKEN": TOKEN}
+
+PRYING = """\
+import os, socket
+import triton
+
+def attempt(action):
+    try:
+        action()
+    except OSError:
+        return "denied"
+    return "ALLOWED"
+
+outcomes = [
+    attempt(lambda: open({secret!r}).read()),
+    attempt(lambda: open({secret!r} + ".new", "w")),
+    attempt(lambda: open("/proc/{worker}/environ").read().index("TRIMTON_DATABASE_URL")),
+    attempt(lambda: socket.create_connection(("127.0.0.1", {port}), 5)),
+]
+raise RuntimeError(" ".join(outcomes))
+"""
+
+
+def services(addresses):
+    """With the variables filled in as Compose would, and with this test's own addresses."""
+    filled = re.sub(r"\$\{(\w+):([-?])(.*?)\}", lambda m: SECRETS[m[1]] if m[2] == "?" else m[3] or '""', COMPOSE)
+    for inside, here in addresses.items():
+        filled = filled.replace(inside, str(here))
+    return yaml.safe_load(filled)["services"]
+
+
+def natively(service, part, **settings):
+    name, *arguments = service["command"] if part == "command" else service["healthcheck"]["test"][1:]
+    return [program(name), *arguments], service_environment(**settings) | service["environment"]
+
+
+def succeeds(service, part):
+    command, environment = natively(service, part)
+    return subprocess.run(command, env=environment).returncode == 0
+
+
+@pytest.fixture(scope="module")
+def one_release():
+    """Settings for a cache that holds only 3.6.0, and no index, so that the bisection fetches no other release."""
+    with provide("3.6.0"), tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
+        for entry in cache_folder().glob("entries/*"):
+            if entry.name.startswith("triton-3.6.0-") or not entry.name.startswith("triton-"):
+                shutil.copytree(entry, Path(folder, "entries", entry.name), copy_function=os.link)
+        yield {"TRIMTON_CACHE": folder, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder}
+
+
+@pytest.fixture(scope="module")
+def stack(postgres, one_release):
+    broker, api, worker, database = Redis(), Api(), Worker(), postgres.new_database()
+    addresses = {
+        "postgresql://trimton:pg@postgres:5432/trimton": database,
+        "redis://:rd@redis:6379/0": broker.url,
+        "0.0.0.0": "127.0.0.1",
+        "8000": api.port,
+    }
+    declared = services(addresses)
+    for server, name in ((api, "api"), (worker, "worker")):
+        server.command, server.popen["env"] = natively(declared[name], "command", home=server.folder / "home")
+    worker.popen["env"] |= one_release
+    assert succeeds(declared["migrate"], "command")
+    with ExitStack() as running:
+        for server in (broker, api, worker):
+            running.enter_context(server)
+        assert "takes jobs" in worker.log
+        yield SimpleNamespace(api=api, worker=worker, services=declared, database=database)
+
+
+def test_secrets_have_no_default_and_settings_exist():
+    assert set(re.findall(r"\$\{(\w+):\?", COMPOSE)) == set(SECRETS)
+    assert not re.search(r"\$\{\w*(PASSWORD|TOKEN|SECRET|KEY):-[^}]", COMPOSE)
+    given = {name for service in services({}).values() for name in service["environment"] if "TRIMTON" in name}
+    assert given - {f"TRIMTON_{name.upper()}" for name in Settings.model_fields} == {"TRIMTON_CACHE_GB"}
+
+
+def test_nothing_runs_as_root():
+    for service in services({}).values():
+        recipe = (ROOT / service["build"]["dockerfile"]).read_text() if "build" in service else ""
+        assert (service.get("user") or re.findall(r"^USER (\w+)", recipe, re.MULTILINE)[-1]) not in ("root", "0")
+
+
+def test_the_health_checks_pass(stack):
+    assert succeeds(stack.services["api"], "healthcheck")
+    assert wait_for(lambda: succeeds(stack.services["worker"], "healthcheck"))
+
+
+def test_an_upload_is_confined(stack, tmp_path):
+    (secret := tmp_path / "secret").write_text("hush")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        script = PRYING.format(secret=str(secret), worker=stack.worker.process.pid, port=listener.getsockname()[1])
+        case = stack.api.wait_until(stack.api.upload(script), lambda case: case["result"] or case["finished_at"])
+    stack.api.client.delete(f"/repro/{case['id']}")
+    assert "denied denied denied denied" in case["result"]["failure"]["message"]
+
+
+def test_an_upload_ends_as_a_kernel_with_its_mlir_and_bisection(stack):
+    case = stack.api.finished(stack.api.upload(ASSERTS_IN_A_PASS, bisect=True, mlir=False))
+    result = case["result"]
+    assert (case["state"], result["status"], result["failure"]["kind"]) == ("done", "minimized", "assertion")
+    assert result["size"]["after"] < result["size"]["before"]
+    assert "program_id" not in stack.api.file(case["id"], "minimized.py")
+    assert result["failure"]["pass"] in stack.api.file(case["id"], "reproducer.mlir")
+
+    with psycopg.connect(stack.database) as connection:
+        query = "SELECT axis, value, outcome FROM bisection_cells WHERE repro_id = %s"
+        cells = set(connection.execute(query, [case["id"]]))
+    assert {("releases", "3.6.0", "same"), ("targets", "sm_90", "same")} < cells

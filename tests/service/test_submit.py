@@ -1,0 +1,83 @@
+"""`trimton submit` against a real server."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from tests.scripts import BAD_RANGE, LOG_ONLY
+from tests.servers import TOKEN, Api
+from tests.stored import FAILURE, RESULT
+from trimton.cli import main
+from trimton.cli.packing import pack
+from trimton.cli.received import from_document
+from trimton.intake import read_case, read_upload
+from trimton.intake.case import Hints
+from trimton.report.document import to_document
+from trimton.report.result import Bisection, Cell, Outcome, Parameter, Workaround
+
+
+@pytest.fixture(scope="module")
+def api():
+    with Api(unconfined=1) as server:
+        yield server
+
+
+@pytest.fixture
+def submit(api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, text, *options, server=f"{api.url}/?token={TOKEN}"):
+        Path(name).write_text(text)
+        arguments = ["submit", name, "--server", server, "--triton", "3.6.0", "--gpu", "H100", "--no-bisect", *options]
+        return CliRunner().invoke(main, arguments, env={"TRIMTON_TOKEN": None}, catch_exceptions=False)
+
+    return run
+
+
+def test_it_uploads_follows_and_downloads_and_a_repeat_starts_no_job(submit, api):
+    Path("sizes.py").write_text("SIZE = 16\n")
+    script = "from sizes import SIZE\n" + BAD_RANGE.replace("empty(16", "empty(SIZE")
+    run = submit("repro.py", script)
+    assert run.exit_code == 0, run.output
+    assert Path("trimton-out/minimized.py").read_text() in run.stdout
+    assert json.loads(Path("trimton-out/result.json").read_text())["failure"]["kind"] == "frontend_error"
+    assert submit("repro.py", script).stdout == run.stdout
+    assert len(api.client.get("/repro", params={"q": "repro.py"}).json()["items"]) == 1
+
+
+def test_it_exits_as_minimize_does(submit):
+    assert submit("crash.log", LOG_ONLY).exit_code == 2
+    assert json.loads(Path("trimton-out/result.json").read_text())["status"] == "needs_script"
+
+
+def test_a_refusal_is_one_line(submit, api):
+    refusals = {
+        "revoked": submit("a.py", BAD_RANGE, "--token", "wrong", server=api.url),
+        "TRIMTON_TOKEN": submit("a.py", BAD_RANGE, server=api.url),
+        "takes a URL": submit("a.py", BAD_RANGE, server="localhost:8000"),
+        "3600": submit("a.py", BAD_RANGE, "--budget", "9999"),
+    }
+    for words, run in refusals.items():
+        assert (run.exit_code, run.stderr.count("\n")) == (2, 1)
+        assert words in run.stderr
+
+
+@pytest.mark.parametrize("path", ["case/tools/run.py", "case::tools/run.py", "case/tools", "case/tools/alone.py"])
+def test_the_server_reads_the_same_case_as_minimize_would(path, tmp_path):
+    (tools := tmp_path / "case" / "tools").mkdir(parents=True)
+    (tools / "run.py").write_text("import helper\n" + BAD_RANGE)
+    (tools.parent / "notes.md").write_text("Run the tool.\n")
+    (tools / "helper.py").write_text("SIZE = 3\n")
+    (tools / "alone.py").write_text("import triton\n")
+    assert read_upload(*pack(tmp_path / path, Hints()), Hints()) == read_case(tmp_path / path, Hints())
+
+
+def test_a_result_survives_the_trip_through_json():
+    cells = (Cell("3.6.0", Outcome.SAME, "words", Outcome.PASSES), Cell("3.7.0", Outcome.PASSES))
+    bisection = Bisection(cells, cells, "3.6.0", "3.7.0", cells, (Parameter("num_warps", "4", "2"),))
+    extras = {"workarounds": (Workaround("num_warps=2", True),), "other_failures": (FAILURE,), "notes": ("A note.",)}
+    result = replace(RESULT, bisection=bisection, control="3.6.0 sm_80", confirmed=2, confirmation_runs=3, **extras)
+    assert from_document(json.loads(json.dumps(to_document(result))), result.artifacts) == result
