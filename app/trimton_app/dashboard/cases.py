@@ -3,13 +3,12 @@
 import io
 import zipfile
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Form, Request, Response
 from sqlalchemy.orm import Session
 
 from trimton.progress import Step
-from trimton.report.result import Cell, Outcome
 from trimton_app.dashboard.pages import go_to, page_router, render
 from trimton_app.dashboard.plot import size_plot
 from trimton_app.dashboard.survivors import compare
@@ -99,11 +98,12 @@ def _steps(repro: Repro) -> list[Step]:
     return [step for step in Step if step != Step.WAIT and (step != Step.BISECT or repro.bisect)]
 
 
-def _releases(session: Session, repro: Repro) -> list[Cell]:
+def _releases(session: Session, repro: Repro) -> list[dict[str, Any]]:
     """The bisection's, and those that came out later."""
-    cells = {each.value: (each.outcome, each.message) for each in repro.cells if each.axis == "releases"}
-    cells |= {each.release: (each.outcome, each.message) for each in retests_of(session, repro)}
-    return [Cell(value, Outcome(cells[value][0]), cells[value][1]) for value in sorted(cells, key=release_order)]
+    cells = {cell["value"]: cell for cell in repro.result["bisection"]["releases"]} if repro.result else {}
+    for retest in retests_of(session, repro):
+        cells[retest.release] = {"value": retest.release, "outcome": retest.outcome, "message": retest.message}
+    return [cells[release] for release in sorted(cells, key=release_order)]
 
 
 def _related(session: Session, repro: Repro) -> list[Repro]:
