@@ -11,7 +11,7 @@ _VARYING = (
     (re.compile(r"%[\w.$#-]+"), "%"),
     (re.compile(r"#[a-z_]+\d*\b(?!\.)"), "#"),
     (re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?(?:x\d+)*\b"), "N"),
-    (re.compile(r"(?:constexpr\[N\]|'N'|\bN\b)(?:, ?(?:constexpr\[N\]|'N'|N\b))*,?"), "N"),
+    (re.compile(r"(?:constexpr\[N\]|'N'|\bN\b)(?:, ?(?:constexpr\[N\]|'N'|N\b))*(?:,(?=\)))?"), "N"),
     (re.compile(r"\s+"), " "),
 )
 _SIZED_TYPE = re.compile(r"(?:\btensor|\bvector|[!#][a-z_]+\.[\w.]+)<")

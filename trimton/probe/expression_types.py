@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from typing import Any
 
 import triton.language as tl
@@ -92,3 +93,4 @@ def install() -> None:
         return recorder.visit(visit, generator, node) if watch.request.get("types") else visit(generator, node)
 
     CodeGenerator.visit = recording_visit
+    sys.setrecursionlimit(2 * sys.getrecursionlimit())  # our frames must not make a deep expression fail

@@ -1,6 +1,7 @@
 """From a reproduced failure to the smallest script that is confirmed to fail the same way."""
 
 import contextlib
+import sys
 import time
 from dataclasses import replace
 
@@ -25,10 +26,12 @@ LATER_STAGES_SHARE = 0.3  # kept back for MLIR and bisection
 OVERTIME_SECONDS = 60  # to start and to finish: a spent budget still gives a checked result
 ANNOUNCE_SECONDS = 0.25
 CONFIRMATIONS = 2
+DEEPEST_RECURSION = 10_000  # a generated kernel can have a sum of hundreds of terms, each a level of its syntax tree
 
 
 def reduce_script(finding: Finding, lab: Lab, tracker: Tracker) -> tuple[Finding, Trial]:
     """Gives the finding with its captured launch, if that fails the same way, and the minimized script."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_RECURSION))
     with lab.budget_moved_by(OVERTIME_SECONDS):
         start = choose_start(finding, lab)
     if start is None:
@@ -63,6 +66,8 @@ class _Reduction:
         except Interrupted:
             self._deliver(self._search.current)
             raise
+        for name, error in self._search.broken_passes.items():
+            self._tracker.note(f"Trimton's own pass {name} broke on this script and was skipped: {error!r}")
         self._tracker.update(finished=finished, control=self._control and str(self._control))
         return self._start.trial(script)
 

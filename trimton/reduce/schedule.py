@@ -10,6 +10,7 @@ from trimton.reduce.passes import (
     helpers,
     host,
     launch,
+    layouts,
     names,
     operations,
     parameters,
@@ -54,7 +55,9 @@ _TRIMS: list[Pass[Program]] = [
     Pass(stores.store_earlier_values),
     Pass(stores.simplify_stores),
     Pass(arguments.drop_arguments),
+    Pass(shapes.make_scalar),
     Pass(operations.hoist_operands),
+    Pass(operations.add_operands),
     Pass(pointers.collapse_to_rows),
     Pass(values.replace_values),
     Pass(constants.fold_constants, bulk=True),
@@ -70,6 +73,7 @@ _TRIMS: list[Pass[Program]] = [
 # Small sizes and shared values narrow what else can change, so they wait.
 _POLISH: list[Pass[Program]] = [
     Pass(shapes.drop_axes),
+    Pass(layouts.flatten_slices),
     Pass(arguments.drop_keyword_names, bulk=True),
     Pass(constants.simplify_literals, bulk=True),
     Pass(launch.simplify_scalars),
@@ -78,7 +82,12 @@ _POLISH: list[Pass[Program]] = [
     Pass(variables.inline_variables),
 ]
 
-FOR_LAUNCH = Schedule(_OPENING, [_CUTS, _TRIMS, _POLISH], [Pass(names.rename, bulk=True, may_grow=True)])
+_CLOSING: list[Pass[Program]] = [
+    Pass(parameters.order_parameters, may_grow=True),
+    Pass(names.rename, bulk=True, may_grow=True),
+]
+
+FOR_LAUNCH = Schedule(_OPENING, [_CUTS, _TRIMS, _POLISH], _CLOSING)
 
 
 def for_script(direct_calls: Sequence[str]) -> Schedule[Program]:

@@ -55,6 +55,7 @@ class Schedule(Generic[P]):
 class Search(Generic[P]):
     def __init__(self, start: P, judge: Judge[P], on_win: Callable[[P, str], None] = lambda *_: None) -> None:
         self.history = [start]
+        self.broken_passes: dict[str, Exception] = {}
         self._judge = judge
         self._on_win = on_win
         self._valid_up_to = 1
@@ -142,12 +143,19 @@ class Search(Generic[P]):
         edits = []
         keys: dict[int, Hashable] = {}
         seen: Counter[Hashable] = Counter()
-        for edit in step.edits(self.current):
+        for edit in self._edits_of(step):
             seen[edit.key] += 1
             if (key := (step.name, edit.key, seen[edit.key])) not in self._failed:
                 edits.append(edit)
                 keys[id(edit)] = key
         return edits, keys
+
+    def _edits_of(self, step: Pass[P]) -> list[Edit]:
+        try:
+            return list(step.edits(self.current))
+        except Exception as error:  # code that one pass cannot read must not cost the user the others' work
+            self.broken_passes[step.name] = error
+            return []
 
     def _is_progress(self, candidate: P, step: Pass[P]) -> bool:
         return candidate.text != self.current.text if step.may_grow else candidate.size < self.current.size

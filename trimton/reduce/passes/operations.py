@@ -1,11 +1,12 @@
 """Taking an operation out, and keeping one of its operands."""
 
 import ast
+import itertools
 from collections.abc import Iterator
 
 from trimton.reduce.edit import Edit
 from trimton.reduce.python.program import Program, Site
-from trimton.reduce.python.syntax import expressions, head, operands
+from trimton.reduce.python.syntax import called_name, expressions, head, operands
 from trimton.reduce.python.types import Constant, Tensor, Type
 
 
@@ -28,6 +29,20 @@ def hoist_operands(program: Program) -> Iterator[Edit]:
             inner = program.type_of(operand, site.function)
             if not isinstance(operand, ast.Starred | ast.Slice) and _may_stand_in(site, inner, outer):
                 yield _hoist(program, site, operand)
+
+
+def add_operands(program: Program) -> Iterator[Edit]:
+    """Where a failure needs two values to meet, or one to be used twice, a sum does it in the fewest tokens."""
+    for site, function, found in program.typed_sites():
+        if isinstance(found, Tensor) and not found.pointer and called_name(site.node):
+            values = [node for node in operands(site.node) if _is_value(program.type_of(node, function))]
+            for pair in itertools.combinations(values, 2):
+                text = " + ".join(f"({program.source(node)})" for node in pair)
+                yield program.replacing(site.node, text, (head(site.statement), head(site.node)))
+
+
+def _is_value(found: Type | None) -> bool:
+    return isinstance(found, Tensor) and not found.pointer
 
 
 def _may_stand_in(site: Site, inner: Type | None, outer: Type | None) -> bool:

@@ -42,8 +42,22 @@ def _same_sort(one: Type | None, other: Type | None) -> bool:
     return isinstance(one, Tensor) and isinstance(other, Tensor) and one != other and one.pointer == other.pointer
 
 
+def order_parameters(program: Program) -> Iterator[Edit]:
+    """Pointers and descriptors, then scalars, then constants, as is the custom."""
+    kernel, launch = program.entry, program.launch
+    if kernel and launch and not kernel.args.defaults and len(kernel.args.args) == len(launch.args):
+        pairs = list(zip(kernel.args.args, launch.args, strict=True))
+        ordered = sorted(pairs, key=lambda pair: _rank(program.type_of(pair[0], kernel)))
+        moves = (move for old, new in zip(pairs, ordered, strict=True) for move in zip(old, new, strict=True))
+        yield Edit(tuple(program.patch(old, program.source(new)) for old, new in moves), None)
+
+
+def _rank(found: Type | None) -> int:
+    return 2 if isinstance(found, Constant) else int(isinstance(found, Tensor) and not found.pointer)
+
+
 def drop_annotations(program: Program) -> Iterator[Edit]:
-    """And decorators' options; in a whole script, the decorators too."""
+    """And the options of `jit`."""
     for function in (node for node in ast.walk(program.tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)):
         for decorator in function.decorator_list:
             if isinstance(decorator, ast.Call) and program.source(decorator.func).endswith("jit"):

@@ -4,12 +4,16 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from trimton.reduce.edit import Edit
+from trimton.reduce.edit import Edit, Patch
+from trimton.reduce.passes.layouts import flatter_layout
 from trimton.reduce.python.program import Program
-from trimton.reduce.python.syntax import called_name
+from trimton.reduce.python.stock import stocks
+from trimton.reduce.python.syntax import called_name, operands
+from trimton.reduce.python.types import Tensor
 
 SMALLEST_FOR_DOT = 16
 _TAKE_SHAPES = ("zeros", "full", "reshape", "view", "broadcast_to")
+_NEED_AXES = ("sum", "max", "min", "trans", "reshape", "ravel", "broadcast_to", "expand_dims")
 
 
 def shrink_dimensions(program: Program) -> Iterator[Edit]:
@@ -33,7 +37,7 @@ def _smaller_sizes(value: int) -> list[int]:
 
 
 def drop_axes(program: Program) -> Iterator[Edit]:
-    """One axis goes from every shape, and every subscript, of one rank."""
+    """One axis goes from every shape, subscript and layout of one rank."""
     ranks = defaultdict(list)
     for site in program.sites:
         is_shape = called_name(site.parent) in _TAKE_SHAPES or isinstance(site.parent, ast.Subscript)
@@ -41,4 +45,31 @@ def drop_axes(program: Program) -> Iterator[Edit]:
             ranks[len(site.node.elts)].append(site.node)
     for rank, shapes in sorted(ranks.items(), reverse=True):
         for axis in range(rank):
-            yield Edit(tuple(program.without(shape.elts[axis]) for shape in shapes), (rank, axis))
+            kept = [[ast.unparse(size) for i, size in enumerate(shape.elts) if i != axis] for shape in shapes]
+            patches = [Patch(*program.span(s), _as_tuple(program, s, k)) for s, k in zip(shapes, kept, strict=True)]
+            layouts = [program.patch(s.node, flat) for s in program.sites if (flat := flatter_layout(s.node, rank))]
+            yield Edit((*patches, *layouts), (rank, axis))
+
+
+def _as_tuple(program: Program, shape: ast.expr, sizes: list[str]) -> str:
+    """A subscript's tuple has no brackets of its own."""
+    items = ", ".join(sizes) + ","
+    return f"({items})" if program.source(shape).startswith(("(", "[")) else items
+
+
+def make_scalar(program: Program) -> Iterator[Edit]:
+    """Every tensor at once, since no one of them can lose its shape alone."""
+    stock_of = stocks(program)
+    for use_arguments in (False, True):
+        patches: list[Patch] = []
+        for site, function, found in program.typed_sites():
+            name, stock = called_name(site.node), stock_of[function]
+            if isinstance(found, Tensor) and name in ("arange", "zeros", "full"):
+                scalar = Tensor(found.dtype)
+                value = stock.load(scalar, stock.scope(site.statement)) if use_arguments else stock.zeros(scalar)
+                patches += [*value.patches, program.patch(site.node, value.source)] if value else []
+            elif isinstance(found, Tensor) and (name in _NEED_AXES or isinstance(site.node, ast.Subscript)):
+                (start, end), (inner_start, inner_end) = map(program.span, (site.node, operands(site.node)[0]))
+                patches += [Patch(start, inner_start, "("), Patch(inner_end, end, ")")]
+        if patches:
+            yield Edit(tuple(patches), use_arguments)

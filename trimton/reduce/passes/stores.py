@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from trimton.reduce.edit import Edit
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.stock import Scope, Stock, stocks
-from trimton.reduce.python.syntax import Assignment, assigned_name, called_name, expressions, head, statements, targets
+from trimton.reduce.python.syntax import (
+    Assignment,
+    assigned_name,
+    called_name,
+    expressions,
+    head,
+    own_expressions,
+    statements,
+    targets,
+)
 from trimton.reduce.python.types import Tensor
 
 
@@ -27,16 +36,16 @@ def store_earlier_values(program: Program) -> Iterator[Edit]:
 
 
 def simplify_stores(program: Program) -> Iterator[Edit]:
-    """Stores a part of what was stored, or its sum, which needs no tensor of pointers."""
+    """Stores a part of what was stored or tested, or its sum, which needs no tensor of pointers."""
     stock_of = stocks(program)
     for statement, function in program.open_statements:
-        if not function or not isinstance(statement, ast.Expr) or not called_name(call := statement.value):
+        if not function or not isinstance(statement, ast.Expr | ast.If | ast.While):
             continue
         stock = stock_of[function]
         scope = stock.scope(statement)
-        for node, _ in expressions(call, statement):
+        for node, _ in expressions(own_expressions(statement)[0], statement):
             found = program.type_of(node, function)
-            if node is not call and isinstance(found, Tensor) and not found.pointer and _is_computed(node):
+            if isinstance(found, Tensor) and not found.pointer and _is_computed(node):
                 source, key = program.source(node), (head(statement), head(node))
                 total = f"{stock.language}.sum({source})"
                 for text, kept in ((total, Tensor(found.dtype)), (source, found))[not found.shape :]:

@@ -30,10 +30,17 @@ def replace_values(program: Program) -> Iterator[Edit]:
         stock = stock_of[function]
         scope = stock.scope(site.statement)
         values = [*_literals(site, found), *_earlier(site, found, scope)]
-        if isinstance(found, Tensor):
+        if _describes_memory(site):
+            values = [Value("16")]  # 0 would compile too, and describe no tensor at all
+        elif isinstance(found, Tensor):
             values += filter(None, (*_stand_ins(site, found, stock, scope), *_fresh_values(found, stock, scope)))
         for value in dict.fromkeys(values):
             yield value.in_place_of(site, program)
+
+
+def _describes_memory(site: Site) -> bool:
+    makers = (called_name(node) for node in ast.walk(site.statement))
+    return isinstance(site.parent, ast.List | ast.Tuple) and "make_tensor_descriptor" in makers
 
 
 def _is_receiver(site: Site) -> bool:

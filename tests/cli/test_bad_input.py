@@ -1,0 +1,55 @@
+import pytest
+
+from tests import scripts
+
+
+@pytest.mark.parametrize(
+    ("script", "environment", "words"),
+    [
+        ("import triton\n\ndef broken(:\n", {}, "line 3"),
+        ("", {}, "empty"),
+        (b"\x7fELF\x02\x01\x01\x00" + bytes(range(256)), {}, "binary"),
+        ("import no_such_package\n", {}, "no_such_package"),
+        (scripts.BAD_RANGE, {"gpu": "Voodoo 2"}, "Voodoo 2"),
+        (scripts.BAD_RANGE, {"triton": "3.99.0"}, "3.99.0"),
+    ],
+    ids=["syntax", "empty", "binary", "import", "gpu", "release"],
+)
+def test_gets_one_message_and_exit_code_2(trimton, script, environment, words):
+    assert trimton.run(script, **environment) == 2
+    assert trimton.stderr.count("Error:") == 1
+    assert words in trimton.stderr
+    assert not trimton.out.exists()
+
+
+def test_an_endless_script_is_stopped(trimton):
+    assert trimton.run(scripts.ENDLESS, "--budget", "1") == 2
+    assert "may loop for ever" in trimton.stderr
+
+
+def test_amd_on_a_release_without_it_cannot_be_run(trimton):
+    assert trimton.run(scripts.BAD_RANGE, triton="2.2.0", gpu="gfx942") == 3
+    assert "no AMD backend" in trimton.stderr
+
+
+def test_a_script_that_launches_nothing_is_not_reproduced(trimton):
+    assert trimton.run("import triton\nprint(triton.__version__)\n") == 1
+    assert trimton.result["status"] == "not_reproduced"
+
+
+def test_kernels_that_compile_need_a_gpu_and_an_earlier_result_does_not_linger(trimton):
+    trimton.out.mkdir()
+    (trimton.out / "result.json").write_text('{"schema": 1}')
+    (trimton.out / "minimized.py").write_text("earlier")
+    (trimton.out / "notes.txt").write_text("mine")
+    assert trimton.run(scripts.COMPILES + "torch.testing.assert_close(torch.ones(1), torch.ones(1))\n") == 3
+    assert (trimton.result["status"], trimton.result["failure"]) == ("needs_gpu", None)
+    assert "compiles" in trimton.stdout
+    assert {path.name for path in trimton.out.iterdir()} == {"notes.txt", "original.py", "report.md", "result.json"}
+
+
+def test_the_users_own_files_are_never_overwritten(trimton):
+    trimton.out.mkdir()
+    (trimton.out / "launch.py").write_text("mine")
+    assert trimton.run(scripts.BAD_RANGE) == 2
+    assert (trimton.out / "launch.py").read_text() == "mine"

@@ -1,0 +1,101 @@
+import ast
+import json
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from tests import scripts
+from trimton.reduce.python.size import count_tokens
+
+CASES = Path(__file__).parents[2] / "benchmarks" / "cases"
+
+SMALLEST = """\
+# Triton 3.6.0 on sm_90: frontend error
+# CompilationError: arange's range must be a power of 2
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def kernel():
+    tl.arange(0, 3)
+
+
+kernel[(1,)]()
+"""
+
+DOT_ON_TURING = """\
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def square(src, dst, n, TILE: tl.constexpr):
+    i = tl.arange(0, TILE)
+    tile = i[:, None] * n + i[None, :]
+    x = tl.load(src + tile, mask=i[:, None] < n, other=0.0)
+    tl.store(dst + tile, tl.dot(x, x) + 1.0)
+
+
+x = torch.randn(32, 32).cuda()
+square[(1,)](x, torch.empty_like(x), 32, TILE=32)
+"""
+
+
+@pytest.mark.parametrize(
+    "name", ["layernorm-backward", "selective-scan", "streaming-conv-decode", "expert-combine-package"]
+)
+def test_reduces_a_real_failure_to_about_its_reference(trimton, name):
+    case = json.loads((CASES / name / "case.json").read_text())
+    assert trimton.run(CASES / name / "repro.py", triton=case["triton"], gpu=case["target"]) == 0
+    result = trimton.result
+    assert result["status"] == "minimized"
+    assert (
+        result["environment"].items() >= {"triton": case["triton"], "target": case["target"], "simulated": True}.items()
+    )
+    assert result["failure"]["kind"] == case["kind"]
+    assert re.search(case["match"], result["failure"]["message"])
+    assert result["size"]["after"] == count_tokens(trimton.minimized)
+    assert result["size"]["after"] <= 1.5 * count_tokens((CASES / name / "reference.py").read_text())
+    assert result["confirmation"]["same"] == result["confirmation"]["runs"] == 2
+    assert result["stats"]["finished"]
+    assert not [note for note in result["notes"] if "own pass" in note]
+    assert trimton.minimized.splitlines()[-1] in trimton.stdout
+    assert (trimton.out / "reproducer.mlir").exists() == (case["kind"] != "host_error")
+
+
+def test_a_failure_of_triton_2_has_a_stage_and_a_control_but_no_pass(trimton):
+    assert trimton.run(DOT_ON_TURING, triton="2.2.0", gpu="T4") == 0
+    failure = trimton.result["failure"]
+    assert (failure["stage"], failure["pass"], failure["message"]) == ("llir", None, "IndexError: map::at")
+    assert trimton.result["confirmation"]["control"] == "2.2.0 sm_80"
+    assert trimton.result["size"]["after"] <= 80
+
+
+@pytest.mark.parametrize("jobs", ["1", "3"])
+def test_gives_the_exact_minimum_whatever_the_jobs(trimton, jobs):
+    assert trimton.run(scripts.BAD_RANGE, "--jobs", jobs) == 0
+    assert trimton.minimized == SMALLEST
+
+
+def test_a_spent_budget_still_gives_a_confirmed_script(trimton):
+    assert trimton.run(CASES / "layernorm-backward" / "repro.py", "--budget", "0.1") == 0
+    result = trimton.result
+    assert not result["stats"]["finished"]
+    assert result["confirmation"]["same"] == 2
+    assert result["size"]["after"] < result["size"]["before"]
+
+
+def test_ctrl_c_writes_the_best_so_far(trimton):
+    process = trimton.start(CASES / "gated-linear-attention" / "repro.py")
+    while process.poll() is None and not (trimton.out / "result.json").exists():
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    assert trimton.finish(process) == 0
+    assert not trimton.result["stats"]["finished"]
+    assert trimton.result["size"]["after"] < trimton.result["size"]["before"]
+    assert "tl.cumsum" in ast.unparse(ast.parse(trimton.minimized))

@@ -1,0 +1,30 @@
+import pytest
+
+from trimton.reduce.python.bundle import bundle
+
+PACKAGE = {
+    "lib/__init__.py": "from .core import scale as times\nfrom . import extra\nVERSION = 7",
+    "lib/core.py": "FACTOR = 2\ndef scale(x):\n    return x * FACTOR\nif __name__ == '__main__':\n    raise SystemExit",
+    "lib/extra.py": "from __future__ import annotations\nfrom .core import scale\nFACTOR = 5\ndef f(x):\n    return scale(x) + FACTOR",
+    "plain/leaf.py": "import math\ndef root(x):\n    return math.sqrt(x)",
+}
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("import lib\nresult = lib.times(lib.VERSION)", 14),
+        ("import lib.extra\nresult = lib.extra.f(1)", 7),
+        ("import lib.extra as e\nFACTOR = 100\nresult = e.f(FACTOR) + e.FACTOR", 210),
+        ("from lib import core, extra\nresult = core.FACTOR, extra.FACTOR", (2, 5)),
+        ("from lib.core import *\nresult = scale(FACTOR)", 4),
+        ("def scale(FACTOR):\n    from lib.extra import f\n    return f(FACTOR)\nresult = scale(3)", 11),
+        ("from plain.leaf import root\nresult = root(9)", 3),
+    ],
+)
+@pytest.mark.parametrize("folder", ["", "project/"])
+def test_the_bundle_computes_what_the_files_did(script, expected, folder):
+    files = {folder + name: text.encode() for name, text in {**PACKAGE, "main.py": script}.items()}
+    scope = {"__name__": "__main__"}
+    exec(bundle(files, folder + "main.py"), scope)
+    assert scope["result"] == expected

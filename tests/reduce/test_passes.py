@@ -1,0 +1,222 @@
+"""Each pass, on kernels typed by the real frontend."""
+
+import ast
+import random
+from pathlib import Path
+from textwrap import dedent, indent
+
+import pytest
+
+from trimton.options import Options
+from trimton.oracle.lab import Lab
+from trimton.oracle.trial import Position, Trial
+from trimton.reduce import schedule
+from trimton.reduce.edit import first_compatible, splice
+from trimton.reduce.passes import (
+    arguments,
+    constants,
+    control_flow,
+    dtypes,
+    helpers,
+    launch,
+    names,
+    operations,
+    parameters,
+    pointers,
+    shapes,
+    statements,
+    stores,
+    unreached,
+    values,
+    variables,
+)
+from trimton.reduce.python.program import Program
+from trimton.targets import TARGETS
+
+CASES = Path(__file__).parents[2] / "benchmarks" / "cases"
+FRONTEND = Position("frontend", None, 1)
+TENSOR = "torch.empty(1, device='cuda')"
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab("3.6.0", (), Options(jobs=1)) as lab:
+        yield lab
+
+
+def observe(lab, source):
+    return lab.run(Trial.of_script(source, TARGETS["sm_90"], types=True, stop_after=FRONTEND))
+
+
+def typed(lab, source):
+    program = Program.parse(source, captured=True)
+    return program.with_types(observe(lab, program.text).types)
+
+
+def script(body, parameters="p", given=TENSOR, helper=""):
+    kernel = f"@triton.jit\ndef k({parameters}):\n{indent(dedent(body).strip(), '    ')}\n"
+    uses_language = "tl." in helper + kernel
+    imports = (
+        "import torch\n" * ("torch." in given) + "import triton\n" + "import triton.language as tl\n" * uses_language
+    )
+    return Program.parse(f"{imports}{helper}\n{kernel}k[(1,)]({given})").text
+
+
+def outcomes(step, program):
+    return [edited.text for edit in step(program) if (edited := program.edited([edit]))]
+
+
+HALF = "torch.empty(1, dtype=torch.float16, device='cuda')"
+DOUBLE = "@triton.jit\ndef double(x):\n    y = x + x\n    return y"
+EXAMPLES = [
+    (
+        unreached.take_constant_branches,
+        script("if F == 1:\n  tl.store(p, 1)\nelif F == 2:\n  tl.store(p, 2)", "p, F: tl.constexpr", f"{TENSOR}, 2"),
+        script("if F == 1:\n  tl.store(p, 1)\nelse:\n  tl.store(p, 2)", "p, F: tl.constexpr", f"{TENSOR}, 2"),
+    ),
+    (
+        unreached.cut_after_failure,
+        script("x = tl.arange(0, 3)\ntl.store(p + x, 1)"),
+        script("x = tl.arange(0, 3)"),
+    ),
+    (unreached.drop_dead_code, script("x = tl.load(p)\ntl.store(p, 1)"), script("tl.store(p, 1)")),
+    (statements.delete_statements, script("x = 1\nx += 2\ntl.store(p, x)"), script("x = 1\ntl.store(p, x)")),
+    (
+        control_flow.unwrap_blocks,
+        script("for i in tl.static_range(2, 4):\n  tl.store(p + i, 1)"),
+        script("tl.store(p + 2, 1)"),
+    ),
+    (
+        control_flow.simplify_ranges,
+        script("for i in tl.range(0, 64, 8, num_stages=2):\n  tl.store(p, 1)"),
+        script("for i in tl.range(int32_arg, num_stages=2):\n  tl.store(p, 1)", "int32_arg, p", f"2, {TENSOR}"),
+    ),
+    (
+        arguments.drop_masks,
+        script("tl.store(p, tl.load(p, (n > 0) & (n < 9), other=1.0))", "p, n", f"{TENSOR}, 5"),
+        script("tl.store(p, tl.load(p))"),
+    ),
+    (
+        pointers.collapse_pointers,
+        script("i = tl.arange(0, 4)\ntl.store(p + i[:, None] * n + i[None, :], 1)", "p, n", f"{TENSOR}, 5"),
+        script("tl.store(p + tl.zeros((4, 4), tl.int32), 1)"),
+    ),
+    (
+        values.cut_values,
+        script("x = tl.exp(tl.arange(0, 4) * 1.0).to(tl.float16)\ntl.store(p, tl.sum(x))"),
+        script(
+            "x = tl.load(float16_ptr + tl.arange(0, 4))\ntl.store(p, tl.sum(x))", "float16_ptr, p", f"{HALF}, {TENSOR}"
+        ),
+    ),
+    (
+        values.replace_values,
+        script("x = tl.load(p)\ny = tl.exp(x)\ntl.store(p, x * y)"),
+        script("x = tl.load(p)\ntl.store(p, x * x)"),
+    ),
+    (
+        operations.bypass_operations,
+        script("x = tl.load(p)\ntl.store(p, tl.exp(x.to(tl.float64)).to(tl.float32))"),
+        script("x = tl.load(p)\ntl.store(p, x)"),
+    ),
+    (
+        stores.store_earlier_values,
+        script("x = tl.load(p + tl.arange(0, 4))\ny = tl.sum(x)\ntl.store(p, y)"),
+        script("x = tl.load(p + tl.arange(0, 4))\ntl.store(p + tl.arange(0, 4), x)"),
+    ),
+    (
+        constants.fold_constants,
+        script("tl.store(p + tl.arange(0, B // 2), 1)", "p, B: tl.constexpr", f"{TENSOR}, 8"),
+        script("tl.store(p + tl.arange(0, 4), 1)"),
+    ),
+    (
+        helpers.inline_helpers,
+        script("y = tl.load(p)\ntl.store(p, double(y) - y)", helper=DOUBLE),
+        script("y = tl.load(p)\ny_0_ = y + y\ntl.store(p, y_0_ - y)"),
+    ),
+    (
+        variables.inline_variables,
+        script("x = tl.load(p) + 1\nx *= 2\ntl.store(p, x)"),
+        script("x = (tl.load(p) + 1) * 2\ntl.store(p, x)"),
+    ),
+    (
+        parameters.merge_parameters,
+        script("tl.store(q, tl.load(p))", "p, q", f"{TENSOR}, {TENSOR}"),
+        script("tl.store(p, tl.load(p))"),
+    ),
+    (launch.drop_options, script("tl.store(p, 1)", given=f"{TENSOR}, num_warps=8"), script("tl.store(p, 1)")),
+    (
+        launch.shrink_launch,
+        script("tl.store(p, 1)", given="torch.empty(8, 8, dtype=torch.float16, device='cuda')"),
+        script("tl.store(p, 1)", given=HALF),
+    ),
+    (
+        shapes.shrink_dimensions,
+        script("tl.store(p + tl.arange(0, 64), tl.zeros((64,), tl.int32))"),
+        script("tl.store(p + tl.arange(0, 16), tl.zeros((16,), tl.int32))"),
+    ),
+    (
+        shapes.drop_axes,
+        script("tl.store(p + tl.zeros((2, 4, 8), tl.int32), tl.zeros((2, 4, 1), tl.int32))"),
+        script("tl.store(p + tl.zeros((4, 8), tl.int32), tl.zeros((4, 1), tl.int32))"),
+    ),
+    (
+        shapes.make_scalar,
+        script("tl.store(p, tl.sum(tl.load(p + tl.arange(0, 4)[:, None]).to(tl.float16)))"),
+        script("tl.store(p, tl.load(p + 0).to(tl.float16))"),
+    ),
+    (
+        operations.add_operands,
+        script("x = tl.load(p)\ntl.store(p, tl.maximum(x, -x))"),
+        script("x = tl.load(p)\ntl.store(p, x + -x)"),
+    ),
+    (
+        parameters.order_parameters,
+        script("tl.store(p, n)", "n, p", f"5, {TENSOR}"),
+        script("tl.store(p, n)", "p, n", f"{TENSOR}, 5"),
+    ),
+    (
+        dtypes.simplify_dtypes,
+        script("tl.store(p, tl.load(p).to(tl.float16))", given=HALF),
+        script("tl.store(p, tl.load(p).to(tl.float32))"),
+    ),
+    (
+        names.rename,
+        script("s = tl.load(Q)\nfor t in range(T):\n  s += 1\ntl.store(Q, s)", "Q, T", f"{TENSOR}, 5"),
+        script("acc = tl.load(ptr)\nfor _ in range(n):\n  acc += 1\ntl.store(ptr, acc)", "ptr, n", f"{TENSOR}, 5"),
+    ),
+]
+
+
+@pytest.mark.parametrize(("step", "before", "after"), EXAMPLES, ids=[example[0].__name__ for example in EXAMPLES])
+def test_offers(lab, step, before, after):
+    assert after in outcomes(step, typed(lab, before))
+
+
+@pytest.fixture(scope="module", params=["gated-linear-attention", "layernorm-backward", "paged-attention-decode"])
+def real(lab, request):
+    source = (CASES / request.param / "repro.py").read_text()
+    return typed(lab, lab.run(Trial.of_script(source, TARGETS["sm_90"], capture=True)).incidents[0].launch)
+
+
+PLAN = schedule.FOR_LAUNCH
+ALL_PASSES = {step.edits for step in (*PLAN.opening, *(step for tier in PLAN.tiers for step in tier), *PLAN.closing)}
+
+
+def test_any_compatible_edits_of_a_pass_leave_valid_python(real):
+    chance, tried = random.Random(0), 0
+    for step in sorted(ALL_PASSES, key=lambda step: step.__name__):
+        edits = list(step(real))
+        for count in (1, 1, 3, len(edits)) if edits else ():
+            ast.parse(splice(real.text, first_compatible(chance.sample(edits, len(edits)), count)))
+            tried += 1
+    assert tried > 80
+
+
+@pytest.mark.parametrize(
+    "step", [values.cut_values, operations.bypass_operations, pointers.collapse_pointers, helpers.inline_helpers]
+)
+def test_typed_edits_are_valid_by_construction(lab, real, step):
+    edits = list(step(real))
+    candidates = [real.edited([edit]) for edit in random.Random(0).sample(edits, min(4, len(edits)))]
+    assert candidates
+    assert [observe(lab, candidate.text).failure for candidate in candidates] == [None] * len(candidates)
