@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+# Bisection would otherwise fetch gigabytes. Commands and workers that the tests start inherit this.
+os.environ["TRIMTON_RELEASES"] = "3.3.1,3.6.0,newest"
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):

@@ -47,7 +47,8 @@ def program(name):
 
 def service_environment(**settings):
     """This process's environment with only the given TRIMTON_ settings, and the same toolchain cache."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith("TRIMTON_") or k.startswith("TRIMTON_CACHE")}
+    shared = ("TRIMTON_CACHE", "TRIMTON_RELEASES")
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("TRIMTON_") or k.startswith(shared)}
     return kept | {f"TRIMTON_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 

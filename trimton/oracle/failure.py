@@ -7,6 +7,7 @@ from enum import StrEnum
 
 # Stored failure groups carry this. Raise it whenever a given failure's signature would change.
 SIGNATURE_VERSION = 1
+_RENAMED_PASSES = {"streampipeline": "pipeline", "streampipelinev2": "pipeline", "loopinvariantcodemotion": "licm"}
 
 
 class Kind(StrEnum):
@@ -19,17 +20,37 @@ class Kind(StrEnum):
     COMPILE_HANG = "compile_hang"
     OUT_OF_RESOURCES = "out_of_resources"
     HOST_ERROR = "host_error"
+    ILLEGAL_ACCESS = "illegal_access"
+    MISALIGNED = "misaligned"
+    DEVICE_ASSERT = "device_assert"
+    DEVICE_ERROR = "device_error"
+    SANITIZER = "sanitizer"
+    KERNEL_HANG = "kernel_hang"
+    WRONG_RESULT = "wrong_result"
+
+
+class Blame(StrEnum):
+    COMPILER = "compiler"
+    KERNEL = "kernel"  # or its inputs, or the reference that it is checked against
+
+
+RUN_STAGE = "run"  # of a failure that a real GPU showed
 
 
 @dataclass(frozen=True)
 class Failure:
     kind: Kind
-    stage: str | None  # frontend, ttir, ttgir, llir, ptx, cubin, amdgcn, hsaco, load or host; None in a log
+    stage: str | None  # frontend, ttir, ttgir, llir, ptx, cubin, amdgcn, hsaco, load, run or host; None in a log
     pass_name: str | None  # as `triton-opt` spells it
     message: str  # as it was printed
     essence: str  # the message without what varies between occurrences: paths, lines, addresses, names, sizes
     function: str | None = None  # that asserted or raised
     output: str = field(default="", compare=False, repr=False)
+    blame: Blame | None = field(default=None, compare=False)  # at run time, where the interpreter could tell
+
+    @property
+    def kernel(self) -> str | None:
+        return self.function if self.stage == RUN_STAGE else None
 
     @property
     def signature(self) -> str:
@@ -47,7 +68,13 @@ class Failure:
     def _same_place(self, other: "Failure") -> bool:
         if self.stage and other.stage and self.stage != other.stage:
             return False
-        return None in (self.pass_name, other.pass_name) or self.pass_name == other.pass_name
+        return None in (self.pass_name, other.pass_name) or _family(self.pass_name) == _family(other.pass_name)
+
+
+def _family(pass_name: str | None) -> str:
+    """One pass goes by several names: each vendor has its own lowering, and releases move passes between prefixes."""
+    name = re.sub(r"triton|nvidia|amd|gpu|-", "", pass_name or "")
+    return _RENAMED_PASSES.get(name, name)
 
 
 def _unqualified(function: str) -> str:

@@ -48,6 +48,8 @@ class TracedPassManager(PassManager):  # type: ignore[misc]
         pipelines = pipeline_texts(self.context, self.passes)
         names = [pass_name(pipeline) for pipeline in pipelines]
         for position, (step, pipeline) in enumerate(zip(self.passes, pipelines, strict=True)):
+            if names[position] == watch.request.get("leave_out"):
+                continue
             watch.enter_step(names[position])
             watch.keeper.before_pass(module, pipeline)
             self._run_alone(step, module, args)

@@ -62,6 +62,8 @@ class Watch:
             self.journal.launch.clear()
         self.keeper.finish()
         self.journal.facts.append({"compiled": True})
+        if self._launch:
+            self.journal.facts.append({f"compiled {self._launch.kernel.fn.__name__}": True})
 
     @contextlib.contextmanager
     def autotuning(self) -> Iterator[None]:
@@ -81,6 +83,8 @@ class Watch:
     def enter_step(self, pass_name: str | None) -> None:
         self._index += 1
         self._serial += 1
+        if pass_name and "leave_out" in self.request:
+            self.journal.facts.append({f"ran {pass_name}": True})
         self.journal.diagnostics.clear()
         self.journal.step.put({"stage": self.stage, "pass": pass_name, "index": self._index, "serial": self._serial})
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from trimton.oracle.failure import SIGNATURE_VERSION, Failure
+from trimton.report.owner import likely_owner
 from trimton.report.result import Result
 
 SCHEMA = 1
@@ -21,6 +22,7 @@ def to_document(result: Result) -> dict[str, Any]:
             "assumptions": result.assumptions,
         },
         "failure": _failure(result.failure) if result.failure else None,
+        "owner": owner[0] if result.failure and (owner := likely_owner(result.failure)) else None,
         "other_failures": [_failure(failure) for failure in result.other_failures],
         "size": {"before": result.size_before, "after": result.size_after},
         "stats": {"trials": result.trials, "seconds": round(result.seconds, 2), "finished": result.finished},
@@ -37,6 +39,8 @@ def _failure(failure: Failure) -> dict[str, Any]:
         "stage": failure.stage,
         "pass": failure.pass_name,
         "function": failure.function,
+        "kernel": failure.kernel,
+        "blame": failure.blame,
         "message": failure.message,
         "essence": failure.essence,
         "signature": failure.signature,

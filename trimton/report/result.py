@@ -31,6 +31,10 @@ class Cell:
     message: str = ""  # the failure's own words there, or why it could not run
     original: Outcome | None = None  # of the unreduced script, where that was run too
 
+    @property
+    def disagrees(self) -> bool:
+        return self.original not in (None, self.outcome, Outcome.UNAVAILABLE)
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -47,6 +51,8 @@ class Bisection:
     first_fixed: str | None = None
     passes: tuple[Cell, ...] = ()
     parameters: tuple[Parameter, ...] = ()
+    last_passing: str | None = None  # before `first_broken`; None where no earlier release passes
+    last_broken: str | None = None  # before `first_fixed`
 
 
 @dataclass(frozen=True)

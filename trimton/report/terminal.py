@@ -1,6 +1,7 @@
 """A run as the terminal shows it: progress on standard error, and the result on standard output."""
 
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -8,13 +9,16 @@ from rich.console import Console
 from rich.progress import Progress as Display
 from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.syntax import Syntax
+from rich.table import Column, Table
 from rich.text import Text
 
 from trimton.progress import Progress, Step
-from trimton.report import verdicts
-from trimton.report.result import Result, Status
+from trimton.report import bisection, verdicts
+from trimton.report.result import Cell, Outcome, Result, Status
 
 SHOWN_LINES = 80
+_IN_PARTS = (Step.FETCH, Step.BISECT)
+_STYLES = {Outcome.SAME: "red", Outcome.PASSES: "green", Outcome.OTHER: "yellow", Outcome.UNAVAILABLE: "dim"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -45,7 +49,7 @@ class LiveProgress:
         best, message = progress.best, printable(progress.message)
         counts = f"{best.size_before} → {best.size_after} tokens, {progress.trials} trials · " if best else ""
         self._display.update(self._task, description=counts + message)
-        topic = re.sub(r"\d+%|[\d.]+ MB", "", message) if progress.step is Step.FETCH else progress.step
+        topic = re.sub(r"\d+%|[\d.]+ MB", "", message) if progress.step in _IN_PARTS else progress.step
         if not self._console.is_terminal and topic != self._logged:
             self._logged = topic
             self._console.print(f"{progress.step}: {message}", markup=False, highlight=False, soft_wrap=True)
@@ -56,13 +60,15 @@ def show_result(result: Result, folder: Path) -> None:
     console.print(Text(printable(result.summary), "bold green" if result.status is Status.MINIMIZED else "bold yellow"))
     if result.status is Status.MINIMIZED:
         _show_script(console, result)
-    for line in (*_facts(result), *result.notes, *result.assumptions):
-        console.print(Text(printable(line)))
+        _show_lines(console, [f"{verdicts.effort(result)} {verdicts.checks(result)}"])
+        _show_bisection(console, result)
+    others = [f"Also seen: {verdicts.describe(other)}: {verdicts.headline(other)}" for other in result.other_failures]
+    _show_lines(console, [*others, *result.notes, *result.assumptions])
     console.print(Text(f"Wrote {printable(str(folder))}/", "dim"))
 
 
 def _show_script(console: Console, result: Result) -> None:
-    name = "minimized.py" if "minimized.py" in result.artifacts else "reproducer.mlir"
+    name = verdicts.main_file(result)
     lines = printable(result.artifacts.get(name, "")).splitlines()
     if len(lines) > SHOWN_LINES:
         lines[SHOWN_LINES:] = [f"# ... {len(lines) - SHOWN_LINES} more lines in {name}"]
@@ -70,11 +76,28 @@ def _show_script(console: Console, result: Result) -> None:
     console.print(Text("\n") + code)
 
 
-def _facts(result: Result) -> list[str]:
-    lines = [f"Also seen: {verdicts.describe(other)}: {verdicts.headline(other)}" for other in result.other_failures]
-    if result.status is Status.MINIMIZED:
-        effort = (
-            f"{result.size_before} → {result.size_after} tokens in {result.trials} trials and {result.seconds:.0f} s"
-        )
-        lines.insert(0, f"{effort}{'' if result.finished else ', cut short'}. {verdicts.checks(result)}")
-    return lines
+def _show_bisection(console: Console, result: Result) -> None:
+    found = result.bisection
+    rows = {name: row for name, row in (("Releases", found.releases), ("Targets", found.targets)) if len(row) > 1}
+    lines = [f"{words} {link or ''}".strip() for words, link in bisection.history(found)]
+    if lines := [*lines, *bisection.findings(result), *([bisection.meaning_of_passes(result)] if rows else [])]:
+        console.print()
+    for name, row in rows.items():
+        console.print(_row(name, row), soft_wrap=False)
+    _show_lines(console, lines)
+    if result.workarounds:
+        console.print("\nWorkarounds, each tried on the original launch:", style="bold", highlight=False)
+        _show_lines(console, [f"  {workaround.change}" for workaround in result.workarounds])
+
+
+def _row(name: str, cells: Sequence[Cell]) -> Table:
+    table = Table.grid(Column(min_width=len("Releases"), style="bold"), Column(), Column(), padding=(0, 2))
+    for outcome, style in _STYLES.items():
+        if values := [cell.value for cell in cells if cell.outcome is outcome]:
+            table.add_row("" if table.rows else name, Text(outcome, style), Text(printable(", ".join(values))))
+    return table
+
+
+def _show_lines(console: Console, lines: Iterable[str]) -> None:
+    for line in lines:
+        console.print(Text(printable(line)))

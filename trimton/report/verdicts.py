@@ -1,6 +1,6 @@
 """The sentences that open a report."""
 
-from trimton.oracle.failure import Failure, Kind
+from trimton.oracle.failure import RUN_STAGE, Failure, Kind
 from trimton.report.result import Result
 
 _NOUNS = {
@@ -13,12 +13,17 @@ _NOUNS = {
     Kind.COMPILE_HANG: "compile hang",
     Kind.OUT_OF_RESOURCES: "out-of-resources error",
     Kind.HOST_ERROR: "host-side error",
+    Kind.ILLEGAL_ACCESS: "illegal memory access",
+    Kind.MISALIGNED: "misaligned access",
+    Kind.SANITIZER: "compute-sanitizer error",
 }
 
 
 def describe(failure: Failure) -> str:
     """Such as "compiler assertion in tritongpu-pipeline"."""
     noun = _NOUNS.get(failure.kind, failure.kind.replace("_", " "))
+    if failure.stage == RUN_STAGE:
+        return f"{noun} in {failure.kernel}" if failure.kernel else noun
     if failure.pass_name:
         return f"{noun} in {failure.pass_name}"
     if failure.kind is Kind.HOST_ERROR:
@@ -53,6 +58,10 @@ def nothing_launched(result: Result) -> str:
     )
 
 
+def ran_without_failing(result: Result, runs: int) -> str:
+    return f"The script ran {runs} times with {_setting(result)}, on a real GPU, without failing."
+
+
 def needs_script(failure: Failure, result: Result) -> str:
     where = f" on {result.target}" if result.target else ""
     return (
@@ -68,6 +77,15 @@ def _setting(result: Result) -> str:
 
 def _with_article(noun: str) -> str:
     return f"{'an' if noun.startswith(('o', 'i', 'LLVM')) else 'a'} {noun}"
+
+
+def main_file(result: Result) -> str:
+    return "minimized.py" if "minimized.py" in result.artifacts else "reproducer.mlir"
+
+
+def effort(result: Result) -> str:
+    size = f"{result.size_before} → {result.size_after} tokens in " if result.size_after else ""
+    return f"{size}{result.trials} trials and {result.seconds:.0f} s{'' if result.finished else ', cut short'}."
 
 
 def checks(result: Result) -> str:

@@ -1,0 +1,88 @@
+"""Which releases to try next, and where a failure starts and stops. No release is assumed to follow its neighbours."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+from packaging.version import Version
+
+from trimton.report.result import Outcome
+
+# Going back, this many minor series in a row that neither pass nor fail the same way predate the script's API.
+MUTE_SERIES = 2
+
+Outcomes = Mapping[str, Outcome]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One end of the stretch of failing releases that holds the case's own."""
+
+    failing: str
+    passing: str | None  # the nearest beyond it
+    bounded: bool  # a release beyond it was seen to do something else
+
+
+class History:
+    def __init__(self, releases: Collection[str], own: str) -> None:
+        self.releases = sorted({*releases, own}, key=Version)
+        self._own = own
+        position = self.releases.index(own)
+        self._earlier, self._later = self.releases[:position][::-1], self.releases[position + 1 :]
+        self._last_patches = set({Version(release).release[:2]: release for release in self.releases}.values())
+
+    def start(self, seen: Outcomes) -> Edge:
+        return self._edge(self._earlier, seen)
+
+    def end(self, seen: Outcomes) -> Edge:
+        return self._edge(self._later, seen)
+
+    def next_to_try(self, seen: Outcomes) -> list[str]:
+        """The newest; then outwards a minor series at a time, until one passes; then the patches at each edge."""
+        newest = self.releases[-1]
+        if newest not in seen:
+            return [newest]
+        earlier = self._next_series(self._within_api(seen), seen) or self._next_patch(self._earlier, seen)
+        if seen[newest] is Outcome.SAME and not self.end(seen).passing:
+            return [earlier] if earlier else []  # a fix that did not last is not worth a download of each series
+        later = self._next_series(self._later, seen) or self._next_patch(self._later, seen)
+        return [release for release in (earlier, later) if release]
+
+    def _edge(self, side: Sequence[str], seen: Outcomes) -> Edge:
+        stretch = _before_a_pass(side, seen)
+        failing = [self._own, *(release for release in stretch if seen.get(release) is Outcome.SAME)][-1]
+        passing = side[len(stretch)] if len(stretch) < len(side) else None
+        beyond = self._beyond(failing, side)
+        return Edge(failing, passing, any(seen.get(release) in (Outcome.PASSES, Outcome.OTHER) for release in beyond))
+
+    def _beyond(self, release: str, side: Sequence[str]) -> Sequence[str]:
+        return side[[self._own, *side].index(release) :]
+
+    def _within_api(self, seen: Outcomes) -> Sequence[str]:
+        start = self.start(seen)
+        series = [release for release in self._beyond(start.failing, self._earlier) if release in self._last_patches]
+        if start.passing or len(series) <= MUTE_SERIES:
+            return self._earlier
+        return self._earlier[: self._earlier.index(series[MUTE_SERIES])]
+
+    def _next_series(self, side: Sequence[str], seen: Outcomes) -> str | None:
+        return next((r for r in _before_a_pass(side, seen) if r in self._last_patches and r not in seen), None)
+
+    def _next_patch(self, side: Sequence[str], seen: Outcomes) -> str | None:
+        edge = self._edge(side, seen)
+        beyond = self._beyond(edge.failing, side)
+        gap = _before_a_pass(beyond, seen) if edge.passing else takewhile(lambda release: release not in seen, beyond)
+        untried = [release for release in gap if release not in seen]
+        return untried[len(untried) // 2] if untried else None
+
+
+def _before_a_pass(side: Sequence[str], seen: Outcomes) -> list[str]:
+    return list(takewhile(lambda release: seen.get(release) is not Outcome.PASSES, side))
+
+
+def boundaries(seen: Outcomes) -> set[str]:
+    """The releases at which the row begins, changes or ends, and those where the script fails in another way."""
+    row = sorted((release for release in seen if seen[release] in (Outcome.SAME, Outcome.PASSES)), key=Version)
+    changes = (pair for pair in pairwise(row) if seen[pair[0]] is not seen[pair[1]])
+    others = (release for release in seen if seen[release] is Outcome.OTHER)
+    return {*row[:1], *row[-1:], *(release for pair in changes for release in pair), *others}

@@ -1,0 +1,47 @@
+"""Changes to a kernel's source and to the compiler's switches that leave what it computes alone."""
+
+import ast
+from collections.abc import Iterator
+
+from trimton.bisect.knobs import with_keyword
+from trimton.reduce.edit import Edit
+from trimton.reduce.python.program import Program
+from trimton.reduce.python.syntax import called_name
+from trimton.targets import Target
+
+_PRECISION_KEYWORDS = ("allow_tf32", "input_precision")
+_LOOP_HINTS = ("num_stages", "warp_specialize", "flatten", "loop_unroll_factor")
+# Each with the start of the names of the targets that it acts on.
+_SWITCHES = {
+    ("DISABLE_MMA_V3", "1"): ("sm_90",),
+    ("DISABLE_MMA_V5", "1"): ("sm_10", "sm_11"),
+    ("AMDGCN_USE_BUFFER_ATOMICS", "0"): ("gfx",),
+    ("AMDGCN_USE_BUFFER_OPS", "0"): ("gfx",),
+    ("TRITON_HIP_USE_ASYNC_COPY", "0"): ("gfx950",),
+    ("TRITON_HIP_USE_BLOCK_PINGPONG", "0"): ("gfx942", "gfx950"),
+    ("TRITON_HIP_USE_IN_THREAD_TRANSPOSE", "0"): ("gfx942",),
+    ("DISABLE_PTXAS_OPT", "1"): ("sm_",),
+    ("DISABLE_LLVM_OPT", "1"): ("sm_", "gfx"),
+}
+
+
+def switches_for(target: Target) -> list[tuple[str, str]]:
+    return [switch for switch, prefixes in _SWITCHES.items() if target.name.startswith(prefixes)]
+
+
+def source_changes(program: Program, release: str) -> Iterator[tuple[str, Edit]]:
+    """Each in the words that a person would be told, and as an edit."""
+    calls = [node for kernel in program.kernels for node in ast.walk(kernel) if isinstance(node, ast.Call)]
+    if dots := [call for call in calls if called_name(call) == "dot"]:
+        setting = "allow_tf32=False" if release.startswith("2.") else 'input_precision="ieee"'
+        old = [program.without(word) for dot in dots for word in dot.keywords if word.arg in _PRECISION_KEYWORDS]
+        new = [with_keyword(program, dot, setting) for dot in dots]
+        yield f"Turn TF32 off: pass `{setting}` to `tl.dot`", Edit((*old, *new), setting)
+    hints = [keyword for call in calls if called_name(call) == "range" for keyword in call.keywords]
+    for name in _LOOP_HINTS:
+        if patches := tuple(program.without(hint) for hint in hints if hint.arg == name):
+            yield f"Remove `{name}` from `tl.range`", Edit(patches, name)
+    for statement in program.tree.body:
+        match statement:
+            case ast.Assign([ast.Subscript(ast.Attribute(attr="environ"), ast.Constant(str(name)))]):
+                yield f"Unset `{name}`", program.replacing(statement, "pass", name)

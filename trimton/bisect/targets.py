@@ -1,0 +1,40 @@
+"""The row of targets."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trimton.bisect.bench import Bench
+from trimton.report.result import Cell, Outcome
+from trimton.targets import TARGETS
+
+# Turing, Ampere, Ada, Hopper and the two Blackwells; CDNA 2 to 4; RDNA 3 and 4.
+GENERATIONS = (
+    "sm_75",
+    "sm_80",
+    "sm_89",
+    "sm_90",
+    "sm_100",
+    "sm_120",
+    "gfx90a",
+    "gfx942",
+    "gfx950",
+    "gfx1100",
+    "gfx1201",
+)
+FOR_HANGS = ("sm_80", "sm_90", "gfx942")
+
+
+def target_row(bench: Bench) -> Iterator[tuple[Cell, ...]]:
+    """Yields the row, then again with the original's outcomes: another target may fail on what reduction cut."""
+    own = bench.finding.target.name
+    others = [name for name in (FOR_HANGS if bench.hangs else GENERATIONS) if name != own]
+    cells = bench.cells({name: replace(bench.minimized, target=TARGETS[name]) for name in others})
+    ran = [name for name in others if cells[name].outcome is not Outcome.UNAVAILABLE]
+    cells[own] = bench.own_cell(own)
+    yield _in_order(cells)
+    originals = {name: replace(bench.finding.original, target=TARGETS[name]) for name in ran}
+    yield _in_order(cells | bench.with_original(cells, originals))
+
+
+def _in_order(cells: dict[str, Cell]) -> tuple[Cell, ...]:
+    return tuple(cells[name] for name in TARGETS if name in cells)

@@ -1,0 +1,71 @@
+"""A bisection in sentences, for both the report and the terminal. Backticks mark code."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from trimton.report.result import Bisection, Cell, Outcome, Result
+
+COMPARE = "https://github.com/triton-lang/triton/compare"
+_VERBS = {Outcome.SAME: "fails this way", Outcome.PASSES: "passes", Outcome.OTHER: "fails in another way"}
+
+
+def history(found: Bisection) -> Iterator[tuple[str, str | None]]:
+    """Each sentence with the link to the commits between its two releases, if it has two."""
+    if len(found.releases) < 2:
+        return
+    if found.last_passing and found.first_broken:
+        link = _compare(found.last_passing, found.first_broken)
+        yield f"First broken in {found.first_broken}; {found.last_passing} passes.", link
+    elif found.releases[0].value != (oldest := _failing(found)[0]) or len(_failing(found)) > 1:
+        yield f"Fails this way as far back as {oldest}, and no earlier release was seen to pass.", None
+    if found.last_broken and found.first_fixed:
+        link = _compare(found.last_broken, found.first_fixed)
+        yield f"First fixed in {found.first_fixed}; {found.last_broken} fails.", link
+    yield _newest(found), None
+
+
+def _failing(found: Bisection) -> list[str]:
+    return [cell.value for cell in found.releases if cell.outcome is Outcome.SAME]
+
+
+def _newest(found: Bisection) -> str:
+    newest = found.releases[-1]
+    if newest.outcome is Outcome.UNAVAILABLE:
+        return f"The newest release, {newest.value}, could not be tried."
+    again = " again" if found.first_fixed and newest.outcome is Outcome.SAME else ""
+    return f"The newest release tried, {newest.value}, {_VERBS[newest.outcome]}{again}."
+
+
+def _compare(older: str, newer: str) -> str | None:
+    return None if "+" in older + newer else f"{COMPARE}/v{older}...v{newer}"  # a source build has no tag
+
+
+def findings(result: Result) -> Iterator[str]:
+    found = result.bisection
+    yield from _disagreements([*found.releases, *found.targets])
+    if avoiding := [f"`{cell.value}`" for cell in found.passes if cell.outcome is Outcome.PASSES]:
+        yield f"Passes with {'any one of ' if len(avoiding) > 1 else ''}{listed(avoiding)} left out."
+    elif len(found.passes) > 1:
+        yield f"Leaving out any one of {len(found.passes)} passes does not avoid it."
+    if mattering := [f"`{p.name}` {p.value} → {p.nearest_passing}" for p in found.parameters if p.nearest_passing]:
+        yield f"Parameters that matter, each with its nearest passing value: {'; '.join(mattering)}."
+    elif found.parameters:
+        yield f"No change that was tried to one of {len(found.parameters)} launch parameters avoids it."
+
+
+def _disagreements(cells: Iterable[Cell]) -> Iterator[str]:
+    places = defaultdict(list)
+    for cell in cells:
+        if cell.original and cell.disagrees:
+            places[cell.original].append(cell.value)
+    if places:
+        parts = "; ".join(f"{_VERBS[outcome]} on {listed(values)}" for outcome, values in places.items())
+        yield f"The original and the minimized script differ: the original {parts}."
+
+
+def meaning_of_passes(result: Result) -> str:
+    return "Nothing was executed, so passes means compiles." if result.simulated else "Passes means that it ran."
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
