@@ -5,7 +5,8 @@ from trimton.reduce.python.bundle import bundle
 PACKAGE = {
     "lib/__init__.py": "from .core import scale as times\nfrom . import extra\nVERSION = 7",
     "lib/core.py": "FACTOR = 2\ndef scale(x):\n    return x * FACTOR\nif __name__ == '__main__':\n    raise SystemExit",
-    "lib/extra.py": "from __future__ import annotations\nfrom .core import scale\nFACTOR = 5\ndef f(x):\n    return scale(x) + FACTOR",
+    "lib/extra.py": "from __future__ import annotations\nfrom .core import scale\nFACTOR = 5\n"
+    "def f(x):\n    return scale(x) + FACTOR",
     "plain/leaf.py": "import math\ndef root(x):\n    return math.sqrt(x)",
 }
 

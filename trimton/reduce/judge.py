@@ -28,14 +28,17 @@ class TrialJudge(Generic[P]):
         learn: Callable[[P, Observation], P] = lambda program, _observation: program,
         is_valid: Callable[[P], bool] = lambda _program: True,
         repeats: int = 1,
+        matches: Callable[[Observation], bool] | None = None,
     ) -> None:
-        """`learn` gives a winner what its trial found out. A flaky failure gets `repeats` runs to show twice."""
+        """`learn` gives a winner what its trial found out. A flaky failure gets `repeats` runs to show twice.
+        `matches` takes the place of comparing signatures."""
         self._lab = lab
         self._signature = failure.signature
         self._trial_of = trial_of
         self._learn = learn
         self._is_valid = is_valid
         self._repeats = repeats
+        self._matches = matches or self._has_signature
         self._rejected: set[str] = set()
         self._validity: dict[str, bool] = {}
 
@@ -87,5 +90,5 @@ class TrialJudge(Generic[P]):
         # Accepting a single hit would let the search drift toward programs that hardly ever fail.
         return hits[0] if len(hits) >= min(2, self._repeats) else None
 
-    def _matches(self, observation: Observation) -> bool:
+    def _has_signature(self, observation: Observation) -> bool:
         return any(incident.failure.signature == self._signature for incident in observation.incidents)

@@ -94,13 +94,13 @@ class Search(Generic[P]):
 
     def _sweep(self, passes: Sequence[Pass[P]]) -> bool:
         """Runs each pass, then checks the control. Once that has been lost, every later win is checked."""
-        started, failed = self.current, set(self._failed)
+        started = self.current
         for step in passes:
             self._exhaust(step)
         reached = self.current
         self.retreat_to_valid()
         if self.current is not reached:
-            self._checks_every_win, self._failed = True, failed
+            self._checks_every_win = True
             self._on_win(self.current, "backtrack")
             self._sweep(passes)
         return self.current is not started

@@ -54,10 +54,17 @@ def _options(finding: Finding) -> Iterator[Start]:
     alone = Trial({}, SCRIPT_NAME, finding.target)
     if launch := finding.incident.launch:
         yield Start(Program.parse(launch, captured=True), alone)
-    settings = "".join(f"import os\nos.environ[{name!r}] = {value!r}\n" for name, value in original.switches.items())
-    ending = _RUNS_TESTS if original.action == "pytest" else ""
-    yield Start(Program.parse(settings + bundle(original.files, original.entry) + ending), alone)
+    yield Start(Program.parse(whole_script(original)), alone)
     if len(original.files) > 1:
-        program = Program.parse(settings + original.files[original.entry].decode() + ending)
+        program = Program.parse(_self_running(original, original.files[original.entry].decode()))
         entry = str(PurePosixPath(original.entry).with_name(SCRIPT_NAME))
         yield Start(program, replace(alone, entry=entry), beside=original.files)
+
+
+def whole_script(original: Trial) -> str:
+    return _self_running(original, bundle(original.files, original.entry))
+
+
+def _self_running(original: Trial, source: str) -> str:
+    settings = "".join(f"import os\nos.environ[{name!r}] = {value!r}\n" for name, value in original.switches.items())
+    return settings + source + (_RUNS_TESTS if original.action == "pytest" else "")

@@ -46,10 +46,10 @@ def order_parameters(program: Program) -> Iterator[Edit]:
     """Pointers and descriptors, then scalars, then constants, as is the custom."""
     kernel, launch = program.entry, program.launch
     if kernel and launch and not kernel.args.defaults and len(kernel.args.args) == len(launch.args):
-        pairs = list(zip(kernel.args.args, launch.args, strict=True))
+        pairs: list[tuple[ast.arg, ast.expr]] = list(zip(kernel.args.args, launch.args, strict=True))
         ordered = sorted(pairs, key=lambda pair: _rank(program.type_of(pair[0], kernel)))
-        moves = (move for old, new in zip(pairs, ordered, strict=True) for move in zip(old, new, strict=True))
-        yield Edit(tuple(program.patch(old, program.source(new)) for old, new in moves), None)
+        moves = zip(pairs, ordered, strict=True)
+        yield Edit(tuple(program.patch(old[i], program.source(new[i])) for old, new in moves for i in (0, 1)), None)
 
 
 def _rank(found: Type | None) -> int:
