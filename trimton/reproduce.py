@@ -38,7 +38,7 @@ def _first_failing_run(case: Case, lab: Lab, tracker: Tracker) -> tuple[Trial, O
     runs = []
     for target in case.environment.targets:
         tracker.announce(Step.REPRODUCE, f"Running {case.entry} with Triton {lab.release} on {target.name}")
-        trial = _trial(case, target, lab)
+        trial = original_trial(case, target, lab)
         observation = lab.run(replace(trial, capture=True))
         if observation.trouble:
             raise observation.trouble
@@ -48,7 +48,7 @@ def _first_failing_run(case: Case, lab: Lab, tracker: Tracker) -> tuple[Trial, O
     return runs[0]
 
 
-def _trial(case: Case, target: Target, lab: Lab) -> Trial:
+def original_trial(case: Case, target: Target, lab: Lab) -> Trial:
     return Trial(
         case.files,
         case.entry,

@@ -8,7 +8,7 @@ from pathlib import Path
 from trimton.errors import BadInput
 
 _MARKER = "result.json"
-_OUTPUTS = ("minimized.py", "original.py", "launch.py", "report.md", _MARKER, "reproducer.*")
+_OUTPUTS = ("minimized.py", "original.py", "launch.py", "passing.py", "inputs.json", "report.md", _MARKER, "reproducer.*")
 
 
 class OutputFolder:

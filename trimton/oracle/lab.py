@@ -40,7 +40,7 @@ class Lab:
         self._stop = stop or threading.Event()
         self._resources = contextlib.ExitStack()
         self._toolchains: dict[str | None, Toolchain] = {}
-        self._warm: dict[bool, Probe] = {}  # by whether it is for replays
+        self._warm: dict[tuple[bool, bool], Probe] = {}  # by whether it is for replays, and whether it is real
         self._bare: dict[tuple[bool | Path, ...], Probe] = {}
 
     def __enter__(self) -> Self:
@@ -102,7 +102,7 @@ class Lab:
         self.check_time()
         self.trials += len(trials)
         with contextlib.ExitStack() as stack:
-            started = (Probe(toolchain, self.options, None, trial.action == REPLAY) for trial in trials)
+            started = (Probe(toolchain, self.options, None, trial.action == REPLAY, trial.real) for trial in trials)
             probes = [stack.enter_context(contextlib.closing(probe)) for probe in started]
             return self._results([p.submit(trial, _path(toolchain)) for p, trial in zip(probes, trials, strict=True)])
 
@@ -121,20 +121,20 @@ class Lab:
         release = trial.release or self.release
         if trial.target.is_amd and release.startswith("2."):
             raise CannotRun(f"Triton {release} has no AMD backend. Its first release with one is 3.0.0.")
-        replays = trial.action == REPLAY
+        use = (trial.action == REPLAY, trial.real)
         if release == self.release:
-            if replays not in self._warm:
-                self._warm[replays] = self._start(self.toolchain(self._wanted), _warm_up_target(trial.target), replays)
-            return self._warm[replays].submit(trial)
+            if use not in self._warm:
+                self._warm[use] = self._start(self.toolchain(self._wanted), _warm_up_target(trial.target), *use)
+            return self._warm[use].submit(trial)
         # Another release gets only a few trials, so all share one import of torch and none is warmed up.
         toolchain = self.toolchain(release)
-        key = (replays, toolchain.python, *toolchain.packages)
+        key = (*use, toolchain.python, *toolchain.packages)
         if key not in self._bare:
-            self._bare[key] = self._start(toolchain, None, replays)
+            self._bare[key] = self._start(toolchain, None, *use)
         return self._bare[key].submit(trial, _path(toolchain))
 
-    def _start(self, toolchain: Toolchain, warm: Target | None, replays: bool) -> Probe:
-        return self._resources.enter_context(contextlib.closing(Probe(toolchain, self.options, warm, replays)))
+    def _start(self, toolchain: Toolchain, warm: Target | None, replays: bool, real: bool) -> Probe:
+        return self._resources.enter_context(contextlib.closing(Probe(toolchain, self.options, warm, replays, real)))
 
 
 def _path(toolchain: Toolchain) -> list[Path]:

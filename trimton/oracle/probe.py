@@ -29,12 +29,12 @@ PROBE_MAIN = Path(trimton.probe.__file__).parent / "__main__.py"
 REPLY_BYTES = 256 << 20
 LOG_BYTES = 64 << 10
 CLOSE_SECONDS = 5
+MOST_CONTEXTS = 6  # each takes half a gigabyte of the card, and the driver makes them one at a time
 
 # Each would change what is compiled without appearing in the minimized script. A case's switches go with its trials.
 _SWITCH_PREFIXES = ("TRITON_", "MLIR_", "LLVM_", "DISABLE_", "ENABLE_", "AMDGCN_", "NVPTX_", "PTXAS_", "OPTIMIZE_")
+_NO_GPUS = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
 _FIXED_ENVIRONMENT = {
-    "CUDA_VISIBLE_DEVICES": "",
-    "HIP_VISIBLE_DEVICES": "",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     # Thread pools do not survive a fork.
@@ -46,9 +46,16 @@ _FIXED_ENVIRONMENT = {
 
 class Probe:
     """With `warm`, it has the toolchain's Triton loaded and has compiled for that target. Without, it has only torch,
-    and each trial names the Triton to import. One that is for replays only has no torch."""
+    and each trial names the Triton to import. One that is for replays only has no torch. Only a real one sees the GPUs."""
 
-    def __init__(self, toolchain: Toolchain, options: Options, warm: Target | None, replays_only: bool = False) -> None:
+    def __init__(
+        self,
+        toolchain: Toolchain,
+        options: Options,
+        warm: Target | None,
+        replays_only: bool = False,
+        real: bool = False,
+    ) -> None:
         self._options = options
         self._sandbox = Sandbox(options) if options.confined else None
         self._scratch = Path(tempfile.mkdtemp(prefix="trimton-"))
@@ -62,9 +69,10 @@ class Probe:
         settings = {
             "path": [str(folder) for folder in path],
             "scratch": str(self._scratch),
-            "jobs": options.jobs,
+            "jobs": min(options.jobs, MOST_CONTEXTS) if real else options.jobs,
             "warm": warm and asdict(warm),
             "replays_only": replays_only,
+            "real": real,
         }
         inherited = minimal_environment(toolchain.python) if self._sandbox else _own_environment()
         self._process = (self._sandbox.start if self._sandbox else subprocess.Popen)(
@@ -73,7 +81,7 @@ class Probe:
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=self._scratch,
-            env={**inherited, **_FIXED_ENVIRONMENT, "TMPDIR": str(self._scratch)},
+            env={**inherited, **_FIXED_ENVIRONMENT, **({} if real else _NO_GPUS), "TMPDIR": str(self._scratch)},
             start_new_session=True,  # Ctrl-C is for the engine, which still needs its probes
         )
         assert self._process.stdin and self._process.stdout
@@ -120,6 +128,8 @@ class Probe:
             "target": asdict(trial.target),
             "path": [str(folder) for folder in path],
             "switches": dict(trial.switches),
+            "real": trial.real,
+            "resident": trial.resident,
             "traced": trial.traced,
             "capture": trial.capture,
             "keep_module": trial.keep_module,

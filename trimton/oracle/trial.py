@@ -29,6 +29,8 @@ class Trial:
     action: str = "script"  # a key of the probe's ACTIONS
     release: str | None = None  # None is the case's own
     switches: Mapping[str, str] = field(default_factory=dict)
+    real: bool = False  # on this machine's GPU, whatever `target` says
+    resident: bool = False  # may share its process, and so its CUDA context, with others of its kind
     traced: bool = True  # run passes one at a time, so that the failing one is known
     capture: bool = False  # write the failing launch out as a script
     keep_module: bool = False  # keep the input of the failing step

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,19 +21,31 @@ DEADLOCK_FACTOR = 10
 
 class Child:
     def __init__(self, request: dict[str, Any], settings: dict[str, Any], foreign_fds: Sequence[int]) -> None:
-        self.id = request["id"]
         self.journal = Journal()
-        self._limits = request["limits"]
+        self.is_resident: bool = request["resident"]
+        self._begin(request)
         self._sandbox = settings["sandbox"]
         self._folder = Path(settings["scratch"], f"{self.id:06}")
-        self._exceeded: str | None = None
-        self._started = self._checked = self._step_started = time.monotonic()
-        self._step: Any = None
-        self._cpu_at_step_start = self._host_seconds = 0.0
         self._folder.mkdir()
         self.pid = os.fork()
         if self.pid == 0:
             trial.run_and_exit(request, settings, self._folder, self.journal, foreign_fds)
+
+    def _begin(self, request: dict[str, Any]) -> None:
+        self.id = request["id"]
+        self._limits = request["limits"]
+        self._exceeded: str | None = None
+        self._started = self._checked = self._step_started = time.monotonic()
+        self._step: Any = None
+        self._cpu_at_step_start = self._host_seconds = 0.0
+
+    def resume(self, request: dict[str, Any]) -> None:
+        """Gives a resident, which has stopped itself, another request."""
+        self._begin(request)
+        for page in self.journal.pages:
+            page.clear()
+        self.journal.request.put(request)
+        os.kill(self.pid, signal.SIGCONT)
 
     def enforce_limits(self, table: processes.ProcessTable) -> None:
         self._exceeded = self._exceeded or self._exceeded_limit(table.tree(self.pid))
@@ -62,11 +75,17 @@ class Child:
     def finish(self, status: int, cpu_seconds: float) -> dict[str, Any]:
         """The reply to its request, once it has ended."""
         processes.kill(self.pid)
+        reply = self.reply(os.waitstatus_to_exitcode(status), cpu_seconds)
+        self.journal.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        return reply
+
+    def reply(self, exit_code: int, cpu_seconds: float) -> dict[str, Any]:
         journal = self.journal
-        reply = {
+        return {
             "id": self.id,
             "folder": str(trial.source_folder(self._folder)),
-            "exit": os.waitstatus_to_exitcode(status),
+            "exit": exit_code,
             "exceeded": self._exceeded,
             "cpu_seconds": cpu_seconds,
             "incidents": journal.incidents.values(),
@@ -75,6 +94,3 @@ class Child:
             "types": journal.types.get(),
             "output": journal.output.text(),
         }
-        journal.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
-        return reply

@@ -29,7 +29,7 @@ def _launch(run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> 
     releases.reread_switches()
     with watch.launching(Launch(kernel, args, kwargs)):
         compiled = run(*args, **kwargs)
-        if not kwargs.get("warmup"):
+        if not kwargs.get("warmup") and not watch.request.get("real"):
             driver.after_launch([*args, *kwargs.values()])
         return compiled
 

@@ -63,6 +63,7 @@ class Journal:
         self.module = Page()  # the input of the current step
         self.types = Page()
         self.incidents = Page()
+        self.request = Page()  # the next one, for a resident
         self.facts = Page()  # one {name: value} a line, later ones winning
 
     @property

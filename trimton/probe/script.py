@@ -21,7 +21,8 @@ PLUGIN_NAME = "trimton_probe_plugin"
 
 def run(request: dict[str, Any], journal: Journal) -> None:
     compiler_hooks.install()
-    simulated.plug_in(request["target"], journal)
+    if not request.get("real"):
+        simulated.plug_in(request["target"], journal)
     watch.start(request, journal)
     incidents = Incidents(journal)
     _listen_to_pytest(incidents)
@@ -48,7 +49,9 @@ def _run_as_main(entry: Path) -> None:
     # Kept alive: the server's own main module is still running, further down the stack.
     sys.modules.setdefault("trimton_probe_main", sys.modules["__main__"])
     sys.modules["__main__"] = module
-    tree = checks.excuse_asserts(ast.parse(entry.read_bytes(), entry))
+    tree = ast.parse(entry.read_bytes(), entry)
+    if not watch.request.get("real"):
+        checks.excuse_asserts(tree)
     try:
         exec(compile(tree, entry, "exec", dont_inherit=True), vars(module))
     finally:

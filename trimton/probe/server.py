@@ -45,6 +45,7 @@ class Server:
         self._replies = os.fdopen(replies, "w")
         self._waiting: dict[int, dict[str, Any]] = {}
         self._running: dict[int, Child] = {}
+        self._idle: dict[int, Child] = {}  # residents between two requests
         self._unread = bytearray()
         self._checked = time.monotonic()
         self._woken, self._waker = os.pipe2(os.O_NONBLOCK)
@@ -80,29 +81,44 @@ class Server:
     def _cancel(self, request_id: int) -> None:
         self._waiting.pop(request_id, None)
         for child in self._running.values():
-            if child.id == request_id:
+            if child.id == request_id and not child.is_resident:  # its context is worth more than the wait
                 processes.kill(child.pid)
 
     def _start_waiting(self) -> None:
         while self._waiting and len(self._running) < self._settings["jobs"]:
-            others = [page.fd for child in self._running.values() for page in child.journal.pages]
-            own = [self._replies.fileno(), self._woken, self._waker]
-            child = Child(self._waiting.pop(next(iter(self._waiting))), self._settings, [*own, *others])
+            child = self._child_for(self._waiting.pop(next(iter(self._waiting))))
             self._running[child.pid] = child
+
+    def _child_for(self, request: dict[str, Any]) -> Child:
+        if request["resident"] and self._idle:
+            _, child = self._idle.popitem()
+            child.resume(request)
+            return child
+        others = [page.fd for child in (self._running | self._idle).values() for page in child.journal.pages]
+        return Child(request, self._settings, [self._replies.fileno(), self._woken, self._waker, *others])
 
     def _reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
-            while (ended := os.wait4(-1, os.WNOHANG))[0]:
+            while (ended := os.wait4(-1, os.WNOHANG | os.WUNTRACED))[0]:
                 pid, status, usage = ended
-                if child := self._running.pop(pid, None):
-                    reply = child.finish(status, usage.ru_utime + usage.ru_stime)
+                if reply := self._collect(pid, status, usage.ru_utime + usage.ru_stime):
                     print(json.dumps(reply), file=self._replies, flush=True)
+
+    def _collect(self, pid: int, status: int, cpu_seconds: float) -> dict[str, Any] | None:
+        if not os.WIFSTOPPED(status):
+            if idle := self._idle.pop(pid, None):
+                idle.finish(status, cpu_seconds)
+            return self._running.pop(pid).finish(status, cpu_seconds) if pid in self._running else None
+        if pid in self._running and self._running[pid].is_resident:
+            self._idle[pid] = self._running.pop(pid)
+            return self._idle[pid].reply(0, cpu_seconds)
+        return None
 
     def _enforce_limits(self) -> None:
         table = processes.ProcessTable()
         for child in self._running.values():
             child.enforce_limits(table)
-        for orphan in set(table.children(os.getpid())) - set(self._running):
+        for orphan in set(table.children(os.getpid())) - set(self._running) - set(self._idle):
             processes.kill(orphan)
         self._checked = time.monotonic()
 

@@ -22,6 +22,7 @@ from .sandbox.layers import confine_trial
 # Each action is a module with `run(request, journal)`. They are imported late, because they import Triton,
 # and a server that is shared between releases learns which Triton only from the request.
 ACTIONS = {"script": ".script", "pytest": ".script", "replay": ".replay"}
+ACTIONS |= {"execute": ".real.execution", "rehearse": ".real.rehearsal", "sanitize": ".real.sanitizer"}
 
 
 def prepare_parent(settings: dict[str, Any]) -> None:
@@ -31,7 +32,9 @@ def prepare_parent(settings: dict[str, Any]) -> None:
             _import(".replay").prepare(settings["warm"])
         return
     importlib.import_module("torch")
-    if settings["warm"]:
+    if settings["warm"] and settings["real"]:
+        _import(".real.execution").prepare()  # CUDA itself does not survive a fork
+    elif settings["warm"]:
         _import(".warm_up").warm_up(settings["warm"], Path(settings["scratch"]))
 
 
@@ -46,9 +49,13 @@ def run_and_exit(
         _detach(journal, foreign_fds)
         if settings["sandbox"]:
             confine_trial(settings["sandbox"], folder)
-        _move_in(request, folder)
-        _import(ACTIONS[request["action"]]).run(request, journal)
-        journal.facts.append({"ended": True})
+        while True:
+            _move_in(request, folder)
+            _import(ACTIONS[request["action"]]).run(request, journal)
+            journal.facts.append({"ended": True})
+            if not request["resident"]:
+                break
+            request = _import(".real.resident").await_request(journal)
     except BaseException:
         journal.facts.append({"probe_error": traceback.format_exc()})
     finally:
@@ -70,7 +77,7 @@ def _detach(journal: Journal, foreign_fds: Sequence[int]) -> None:
 
 def _move_in(request: dict[str, Any], folder: Path) -> None:
     source = source_folder(folder)
-    source.mkdir()
+    source.mkdir(exist_ok=True)
     for name, content in request["files"].items():
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).write_bytes(base64.b64decode(content))

@@ -21,15 +21,15 @@ class Launch:
     kwargs: dict[str, Any]
 
 
-def to_script(launch: Launch) -> str:
-    definitions = Definitions()
+def to_script(launch: Launch, definitions: Definitions | None = None) -> str:
+    definitions = definitions or Definitions()
     name = definitions.source(launch.kernel)
     signature = inspect.signature(launch.kernel.fn)
     named = {key: value for key, value in launch.kwargs.items() if key in signature.parameters}
     bound = signature.bind(*launch.args, **named)
     bound.apply_defaults()
     arguments = [*map(definitions.source, bound.args), *_keywords(definitions, {**bound.kwargs, **_options(launch)})]
-    call = f"{name}[{definitions.source(_grid(launch, bound.arguments))}]({', '.join(arguments)})"
+    call = f"{name}[{definitions.source(grid_of(launch, bound.arguments))}]({', '.join(arguments)})"
     imports = sorted(definitions.imports, key=lambda statement: (statement.startswith("from"), statement))
     return "\n".join([*_switches(), *imports, *definitions.constants, *definitions.functions, call]) + "\n"
 
@@ -52,6 +52,6 @@ def _keywords(definitions: Definitions, values: dict[str, Any]) -> list[str]:
     return [f"{key}={definitions.source(value)}" for key, value in values.items()]
 
 
-def _grid(launch: Launch, arguments: dict[str, Any]) -> tuple[int, ...]:
+def grid_of(launch: Launch, arguments: dict[str, Any]) -> tuple[int, ...]:
     grid = launch.kwargs.get("grid") or (1,)
     return tuple(int(size) for size in (grid(dict(arguments)) if callable(grid) else grid))

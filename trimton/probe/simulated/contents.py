@@ -35,6 +35,8 @@ _MEMORYLESS = {"_unsafe_view", "set_", "resize_", "_local_scalar_dense", "lift_f
 
 
 class Contents:
+    unknown_was_read = False
+
     def start(self, journal: Journal) -> None:
         self._journal = journal
         self.unknown_was_read = False

@@ -1,0 +1,61 @@
+"""Whether what the GPU wrote differs from what the interpreter wrote by more than rounding explains."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from .arguments import Storage
+from .buffers import Buffer, distinct
+from .memory import Memory
+
+# Errors add up over a reduction, and a GPU's exp, division and fused multiply-add round in their own way.
+LEAST_TOLERANCE = 2e-3
+ROUNDINGS = 24
+MOST_TOLERANCE = 0.3
+# A float that lies on a boundary may become either integer, or win either side of an argmax.
+STRAY_INTEGERS = 0.02
+
+
+def first_difference(memory: Memory, after: list[Storage]) -> dict[str, Any] | None:
+    pairs = zip(memory.buffers, after, strict=True)
+    found = (difference(memory, buffer, storage, distinct(buffer.outputs)) for buffer, storage in pairs)
+    return next(filter(None, found), None)
+
+
+def difference(memory: Memory, buffer: Buffer, after: Storage, elements: Any) -> dict[str, Any] | None:
+    """At the element that is furthest off."""
+    if not len(elements):
+        return None
+    expected, actual = buffer.values(elements), Buffer(after).values(elements)
+    relative, absolute = _tolerances(memory, expected)
+    wrong = ~torch.isclose(actual.double(), expected.double(), relative, absolute, equal_nan=True)
+    rounds = not expected.is_floating_point() and memory.findings.coarsest < 52
+    if wrong.sum() <= (STRAY_INTEGERS * len(elements) if rounds else 0):
+        return None
+    worst = int(((actual.double() - expected.double()).abs().nan_to_num(0) + 1).mul(wrong).argmax())
+    return {
+        "subject": buffer.name,
+        "element": int(elements[worst]),
+        "program": memory.programs[buffer.writer[elements[worst]] - 1],
+        "expected": expected[worst].item(),
+        "actual": actual[worst].item(),
+        "dtype": str(expected.dtype),
+        "relative": relative,
+        "absolute": absolute,
+    }
+
+
+def _tolerances(memory: Memory, expected: Any) -> tuple[float, float]:
+    """The absolute one follows the size of the values, since a sum may cancel to nearly nothing."""
+    if not expected.is_floating_point():
+        return 0, int("floats become integers" in memory.findings.hazards)
+    step = max(2.0**-memory.findings.coarsest, torch.finfo(expected.dtype).eps)
+    relative = min(MOST_TOLERANCE, max(LEAST_TOLERANCE, ROUNDINGS * step))
+    typical = expected.double().nan_to_num(0, 0, 0).abs().mean().item()
+    return _short(relative), _short(relative * max(typical, LEAST_TOLERANCE))
+
+
+def _short(number: float) -> float:
+    return float(f"{number:.1g}")

@@ -1,0 +1,44 @@
+"""Waiting for the GPU. CUDA reports a fault only to whoever next waits, so this is where one gets its launch."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import time
+from typing import Any, NoReturn
+
+import torch
+
+from ..watch import watch
+
+SPIN_SECONDS = 0.01  # most kernels end sooner than a sleep would
+POLL_SECONDS = 0.005
+
+
+def finish_launch(**identity: Any) -> None:
+    """Ends the process if the kernel faults or outlasts the watchdog: nothing else frees the card of either."""
+    try:
+        if not ends_within(watch.request["limits"]["hang_seconds"]):
+            end_trial(fault={**identity, "error": None})
+    except RuntimeError as error:
+        with contextlib.suppress(RuntimeError):
+            torch.cuda.synchronize()  # prints what a device assert has to say
+        end_trial(fault={**identity, "error": str(error)})
+
+
+def ends_within(seconds: float) -> bool:
+    event, started = torch.cuda.Event(), time.monotonic()
+    event.record()
+    while not event.query():
+        if (waited := time.monotonic() - started) > seconds:
+            return False
+        if waited > SPIN_SECONDS:
+            time.sleep(POLL_SECONDS)
+    return True
+
+
+def end_trial(**facts: Any) -> NoReturn:
+    ctypes.CDLL(None).fflush(None)
+    watch.journal.facts.append({**facts, "ended": True})
+    os._exit(0)

@@ -1,0 +1,146 @@
+"""The action that runs a script on the GPU, waiting for each launch so that a fault is laid at the right door."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import random
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from triton.runtime.autotuner import Autotuner
+
+from .. import script
+from ..capture.launch import Launch
+from ..incidents import Incidents
+from ..journal import Journal
+from ..patching import around
+from . import device, hook
+from .arguments import Arguments, Storage
+
+KEPT_LAUNCHES = 8
+KEPT_BYTES = 2 << 30
+MODULE_CHARACTERS = 2 << 20
+
+
+class Execution:
+    def start(self, request: dict[str, Any], journal: Journal) -> None:
+        self._request = request
+        self._journal = journal
+        self._counts: collections.Counter[str] = collections.Counter()
+        self._history: collections.deque[tuple[Arguments, list[Storage]]] = collections.deque(maxlen=KEPT_LAUNCHES)
+        self._timed: int | None = None  # launches so far in the autotuner's current measurement
+        self._check: dict[str, Any] = {}
+        self._concluded = False
+
+    def launch(self, launch: Launch, start: hook.Start) -> Any:
+        if self._timed is not None:
+            self._timed += 1
+        # How often a config is timed differs from run to run, and a graph's launches run only when it is replayed.
+        if (self._timed or 0) > 1 or torch.cuda.is_current_stream_capturing():
+            return start()
+        torch.cuda.synchronize()  # an earlier fault, in torch's own kernels, is not this launch's
+        name = launch.kernel.fn.__name__
+        self._counts[name] += 1
+        self._explain_if_wanted(launch, name)
+        before = self._inputs_to_keep(launch)
+        compiled = start()
+        self._note_launch(name, compiled)
+        device.finish_launch(kernel=name, number=self._counts[name])
+        if before:
+            self._keep(before, Arguments.of(launch).copied().storages)
+        return compiled
+
+    def time_config(self, bench: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        self._timed = 0
+        try:
+            return bench(*args, **kwargs)
+        finally:
+            self._timed = None
+
+    def check(self, assert_close: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        tensors = [value for value in (*args, *kwargs.values()) if isinstance(value, torch.Tensor)]
+        try:
+            assert_close(*args, **kwargs)
+        except AssertionError:
+            self._check = {
+                "compared": [tensor.untyped_storage().data_ptr() for tensor in tensors],
+                "traits": [[str(t.dtype), t.dim(), bool(t.double().isfinite().all())] for t in tensors],
+            }
+            raise
+        self._journal.facts.append({"checked": True})
+
+    def record(self, record: Callable[..., None], incidents: Incidents, error: BaseException) -> None:
+        """A test file goes on after its first failure, which is the one that gets explained."""
+        record(incidents, error)
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).is_relative_to(Path.cwd())]
+        self.conclude(stack=[frame.name for frame in frames], line=frames[-1].line if frames else None)
+
+    def conclude(self, **place: Any) -> None:
+        if not self._concluded:
+            self._concluded = True
+            self._journal.facts.append({"check": {**self._check, **place}})
+            if self._history and (place or self._request["explain_result"] == "always"):
+                from .explanation import explain_result
+
+                self._journal.facts.append(explain_result(self._history, self._request["explain_seconds"]))
+                self._history.clear()
+
+    def _note_launch(self, name: str, compiled: Any) -> None:
+        if self._counts[name] == 1:
+            self._journal.facts.append({"launched": name})
+        if self._request.get("keep_ttgir") == name and compiled:
+            self._journal.facts.append({"ttgir": compiled.asm.get("ttgir", "")[:MODULE_CHARACTERS]})
+
+    def _explain_if_wanted(self, launch: Launch, name: str) -> None:
+        """Before it runs: afterwards its inputs have changed, and a fault leaves none to read."""
+        wanted = self._request.get("explain_fault")
+        if wanted and wanted["kernel"] == name and wanted["number"] in (None, self._counts[name]):
+            from .explanation import explain_fault  # the oldest releases have no interpreter to import
+
+            explanation = explain_fault(Arguments.of(launch), wanted, self._request["explain_seconds"])
+            if wanted["number"] or "fault" in explanation:
+                device.end_trial(explanation=explanation)
+
+    def _inputs_to_keep(self, launch: Launch) -> Arguments | None:
+        if not self._request.get("explain_result") or self._concluded:
+            return None
+        arguments = Arguments.of(launch)
+        if 2 * arguments.bytes_held <= KEPT_BYTES:
+            return arguments.copied()
+        self._journal.facts.append({"too_large": launch.kernel.fn.__name__})
+        return None
+
+    def _keep(self, before: Arguments, after: list[Storage]) -> None:
+        self._history.append((before, after))
+        while 2 * sum(kept.bytes_held for kept, _ in self._history) > KEPT_BYTES:
+            self._history.popleft()
+
+
+_execution = Execution()
+
+
+@functools.cache
+def prepare() -> None:
+    hook.install()
+    around(Autotuner, "_bench", _execution.time_config)
+    around(torch.testing, "assert_close", _execution.check)
+    around(Incidents, "record", _execution.record)
+
+
+def run(request: dict[str, Any], journal: Journal) -> None:
+    if not torch.cuda.is_available():
+        journal.facts.append({"no_gpu": torch.__version__})
+        return
+    prepare()
+    _execution.start(request, journal)
+    hook.handle_launches(_execution.launch)
+    if (seed := request.get("seed")) is not None:  # so that a second run meets the same fault at the same launch
+        for set_seed in (torch.manual_seed, random.seed, np.random.seed):
+            set_seed(seed)
+    script.run({**request, "action": request["runner"]}, journal)
+    _execution.conclude()

@@ -1,0 +1,55 @@
+"""What the interpreter notices while it runs a launch."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+import torch
+import triton
+
+from .arguments import Program
+
+MOST_FAULTS = 64
+_LIBRARIES = (str(Path(triton.__file__).parent), str(Path(torch.__file__).parent))
+
+
+class Stop(Exception):
+    """The program cannot go on, as after a failed assert."""
+
+
+class Unsupported(Exception):
+    """The interpreter cannot say what this launch does."""
+
+
+@dataclass
+class Findings:
+    program: Program = (0, 0, 0)  # that is running
+    kernels: set[CodeType] = field(default_factory=set)
+    faults: list[dict[str, Any]] = field(default_factory=list)
+    races: list[dict[str, Any]] = field(default_factory=list)
+    # Ways in which a GPU may rightly differ from the interpreter.
+    hazards: set[str] = field(default_factory=set)
+    coarsest: int = 52  # the fewest bits of mantissa that any computed value had
+    error: str | None = None
+
+    def add_fault(self, operation: str, **details: Any) -> None:
+        self.faults.append({"operation": operation, **details, **self.place()})
+        if len(self.faults) >= MOST_FAULTS:
+            raise Stop
+
+    def place(self) -> dict[str, Any]:
+        """The line of the user's own code that is running, and the counters of the loops around it."""
+        frames = []
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            if frame.f_code in self.kernels and not frame.f_code.co_filename.startswith(_LIBRARIES):
+                frames.append(frame)
+            frame = frame.f_back
+        counters = {k: v for frame in frames[::-1] for k, v in frame.f_locals.items() if type(v) is int}
+        line = linecache.getline(frames[0].f_code.co_filename, frames[0].f_lineno).strip() if frames else ""
+        return {"line": line, "program": self.program, "counters": counters}

@@ -1,0 +1,91 @@
+"""Runs chosen programs of a launch in Triton's interpreter, on checked copies of its buffers."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import itertools
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from triton.runtime.interpreter import _implicit_cvt
+
+from .arguments import Arguments, Program
+from .findings import Stop, Unsupported
+from .language import builder, interpreting
+from .memory import Memory
+
+OUT_OF_TIME = "it takes too long"
+
+
+@dataclass(frozen=True)
+class _Pointer:
+    dtype: Any
+    address: int
+
+    def data_ptr(self) -> int:
+        return self.address
+
+
+def all_programs(grid: Program) -> Iterator[Program]:
+    return (ids[::-1] for ids in itertools.product(*map(range, grid[::-1])))
+
+
+def interpret(
+    arguments: Arguments,
+    programs: Iterable[Program],
+    seconds: float,
+    also_check: str | None = None,
+    is_enough: Callable[[Memory], bool] = lambda memory: bool(memory.findings.faults),
+) -> Memory:
+    """Gives what they leave. Its findings have an error if the interpreter gave up."""
+    memory, launch = Memory(arguments.storages), arguments.launch
+    debug = bool(launch.kwargs.get("debug", launch.kernel.debug)) or os.environ.get("TRITON_DEBUG") == "1"
+    try:
+        with interpreting(memory, debug, also_check), _time_limit(seconds):
+            values = _interpreter_values(arguments, memory)
+            builder.set_grid_dim(*arguments.grid)
+            for program in programs:
+                memory.enter(program)
+                builder.set_grid_idx(*program)
+                with contextlib.suppress(Stop):
+                    launch.kernel(**values)
+                if is_enough(memory):
+                    break
+    except Exception as error:
+        memory.findings.error = str(error) if isinstance(error, Unsupported) else f"{type(error).__name__}: {error}"
+    return memory
+
+
+def _interpreter_values(arguments: Arguments, memory: Memory) -> dict[str, Any]:
+    def relocated(value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            return _Pointer(value.dtype, memory.address(*arguments.locate(value)))
+        if isinstance(value, tuple):
+            return type(value)(*map(relocated, value)) if hasattr(value, "_fields") else tuple(map(relocated, value))
+        if isinstance(getattr(value, "base", None), torch.Tensor):
+            value = copy.copy(value)
+            value.base = relocated(value.base)
+        return value
+
+    constants = {parameter.name for parameter in arguments.launch.kernel.params if parameter.is_constexpr}
+    return {name: v if name in constants else _implicit_cvt(relocated(v)) for name, v in arguments.values.items()}
+
+
+@contextlib.contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """In processor time, which a busy machine does not stretch."""
+
+    def give_up(*_signal: Any) -> None:
+        raise Unsupported(OUT_OF_TIME)
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

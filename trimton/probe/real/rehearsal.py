@@ -1,0 +1,65 @@
+"""The action that judges a candidate. The interpreter goes first, so a GPU never runs what overruns or never ends."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from .. import script
+from ..capture.launch import Launch
+from ..journal import Journal
+from . import device, hook
+from .arguments import Arguments
+from .comparison import first_difference
+from .interpretation import all_programs, interpret
+from .memory import Memory
+
+_PTX_ACCESS = re.compile(r"\b(?:ld|st)\.global[\w.:]*?(?:\.v(\d))?\.[bfsu](\d+)\b")
+
+
+class _Rehearsal:
+    def __init__(self, request: dict[str, Any], journal: Journal) -> None:
+        self._request = request
+        self._facts = journal.facts
+        self._neighbour_passes = True
+
+    def for_neighbour(self, launch: Launch, _start: hook.Start) -> None:
+        findings = self._interpret(Arguments.of(launch), "neighbour").findings
+        self._neighbour_passes = not findings.faults and not findings.error
+
+    def for_fault(self, launch: Launch, start: hook.Start) -> None:
+        """On the simulated GPU, which gives the types, and shows what the compiler has not optimised away."""
+        if self._interpret(Arguments.of(launch), "interpreted").findings.faults and self._neighbour_passes:
+            code = start().asm
+            widths = [int(count or 1) * int(bits) // 8 for count, bits in _PTX_ACCESS.findall(code.get("ptx", ""))]
+            operations = sorted(set(re.findall(r"\btt\.(\w+)", code["ttgir"])))
+            self._facts.append({"operations": operations, "widest_access": max(widths, default=1) if "ptx" in code else None})
+
+    def for_difference(self, launch: Launch, start: hook.Start) -> None:
+        arguments = Arguments.of(launch)
+        memory = self._interpret(arguments.copied(), "interpreted")
+        findings, allowed = memory.findings, self._request["hazards"]
+        is_defined = not (findings.faults or findings.error) and (allowed is None or findings.hazards <= set(allowed))
+        if is_defined and any(buffer.outputs for buffer in memory.buffers):
+            start()
+            device.finish_launch(kernel=launch.kernel.fn.__name__, number=1)
+            self._facts.append({"difference": first_difference(memory, arguments.storages)})
+
+    def _interpret(self, arguments: Arguments, fact: str) -> Memory:
+        seconds, also_check = self._request["explain_seconds"], self._request.get("also_check")
+        memory = interpret(arguments, all_programs(arguments.grid), seconds, also_check)
+        findings = memory.findings
+        report = {"faults": findings.faults, "error": findings.error, "hazards": sorted(findings.hazards)}
+        self._facts.append({fact: {**report, "extents": {buffer.name: buffer.extent for buffer in memory.buffers}}})
+        return memory
+
+
+def run(request: dict[str, Any], journal: Journal) -> None:
+    os.environ["TRITON_ALWAYS_COMPILE"] = "1"  # a kernel from a resident's cache would tell no types
+    rehearsal = _Rehearsal(request, journal)
+    if neighbour := request.get("neighbour"):
+        hook.handle_launches(rehearsal.for_neighbour)
+        script.run({**request, "entry": neighbour}, journal)
+    hook.handle_launches(rehearsal.for_difference if request["real"] else rehearsal.for_fault)
+    script.run(request, journal)

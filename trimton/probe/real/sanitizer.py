@@ -1,0 +1,23 @@
+"""The action that runs a script under compute-sanitizer, in a new interpreter, as a user would."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from typing import Any
+
+from ..journal import Journal
+
+
+def run(request: dict[str, Any], journal: Journal) -> None:
+    program = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
+    if not program:
+        journal.facts.append({"no_sanitizer": "it is not installed"})
+        return
+    runner = ["-m", "pytest", "-xqs", "-p", "no:cacheprovider"] if request["runner"] == "pytest" else []
+    command = [program, "--tool", "memcheck", "--print-limit", "4", sys.executable, *runner, request["entry"]]
+    # torch's allocator rounds sizes up and packs tensors together, which hides a small overrun.
+    environment = {**os.environ, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run(command, env=environment, check=False)

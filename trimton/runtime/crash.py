@@ -1,0 +1,133 @@
+"""Reduces a crash. Each real one costs a context, so the interpreter judges, and the GPU has the last word."""
+
+from dataclasses import replace
+
+from trimton.oracle.failure import Blame, Failure, Kind
+from trimton.oracle.lab import Lab
+from trimton.oracle.trial import SCRIPT_NAME, Observation, Trial
+from trimton.progress import Step
+from trimton.reduce.python.program import Program
+from trimton.reduce.reduction import CONFIRMATIONS
+from trimton.runtime import schedule, trials, wording
+from trimton.runtime.descent import Descent
+from trimton.runtime.faults import Fault, fault_in
+from trimton.runtime.isolated import PASSING_NAME, Isolated, last_run, learn, waiting
+from trimton.runtime.neighbours import Neighbour, near_fault
+from trimton.runtime.pin import Pin
+from trimton.tracker import Tracker
+
+
+def reduce_crash(original: Trial, seed: int, fault: Fault, lab: Lab, tracker: Tracker) -> None:
+    tracker.announce(Step.REDUCE, "Looking for the faulting operation in the interpreter")
+    failure = fault.failure
+    wanted = {"kernel": failure.kernel, "number": fault.launch, "programs": fault.programs}
+    asked = {**wanted, "also_check": _also_check(failure)}
+    observation = lab.run(trials.executed(original, lab.options, seed=seed, explain_fault=asked))
+    explanation = observation.facts.get("explanation")
+    if not explanation or not _explains(explanation.get("fault"), failure):
+        tracker.note(wording.unexplained_fault(explanation, observation.trouble))
+        return
+    wording.blame(tracker, Blame.KERNEL)
+    tracker.note(wording.fault(explanation["fault"]))
+    _Crash(Isolated.read(explanation["isolated"], original.target), failure, lab, tracker).reduce()
+
+
+def _also_check(failure: Failure) -> str | None:
+    if failure.kind is Kind.MISALIGNED:
+        return "promises"
+    return "overflow" if "overflow detected" in failure.essence else None
+
+
+def _explains(found: dict[str, str] | None, failure: Failure) -> bool:
+    return found is not None and (found["operation"] == "assert") == (failure.kind is Kind.DEVICE_ASSERT)
+
+
+class _Crash(Descent):
+    is_hopeful = True
+
+    def __init__(self, isolated: Isolated, failure: Failure, lab: Lab, tracker: Tracker) -> None:
+        super().__init__(failure, lab, tracker)
+        self._isolated = isolated
+        self._neighbour: Neighbour | None = None
+        self._sanitizes = failure.kind is Kind.SANITIZER
+
+    def reduce(self) -> None:
+        start = self._isolated.start
+        observation = self.lab.run(self.trial(start))
+        if "operations" not in observation.facts:
+            self.tracker.note("The faulting program does not fault on its own, so the script is as it was given.")
+            return
+        start = learn(start, observation)
+        self._pin = Pin(last_run(start))
+        self._neighbour = self._choose_neighbour(start)
+        if not self.is_valid(start):  # a small overrun faults only where it happens to leave the allocator's block
+            self._sanitizes = True
+        if program := self.run(start, schedule.for_fault(self._isolated.data)):
+            self.tracker.note(*self.remarks(program), *wording.pair(self._neighbour))
+
+    def _choose_neighbour(self, start: Program) -> Neighbour | None:
+        """One that passes by no longer reaching the faulting buffer says less, so it comes last."""
+        faults = last_run(start)["faults"]
+        options = [(neighbour, near) for neighbour in near_fault(start, faults) if (near := neighbour.of(start))]
+        runs = self.lab.run_all(self._rehearsal(near) for _, near in options)
+        passing = [
+            (not run["extents"].get(faults[0]["subject"], 1), position)
+            for position, seen in enumerate(runs)
+            if (run := seen.facts.get("interpreted")) and not run["faults"] and not run["error"]
+        ]
+        return options[min(passing)[1]][0] if passing else None
+
+    def trial(self, program: Program) -> Trial:
+        return self._rehearsal(program, self._near(program))
+
+    def _rehearsal(self, program: Program, near: Program | None = None) -> Trial:
+        script = self._isolated.trial(program.text, near and near.text)
+        return trials.rehearsed(script, False, also_check=_also_check(self.failure), neighbour=near and PASSING_NAME)
+
+    def _near(self, program: Program) -> Program | None:
+        """A candidate that has lost what the neighbour changes is its own neighbour, and so is refused."""
+        return (self._neighbour.of(program) or program) if self._neighbour else None
+
+    def matches(self, observation: Observation) -> bool:
+        return self._pin.holds(observation)
+
+    def learn(self, program: Program, observation: Observation) -> Program:
+        return learn(program, observation)
+
+    def is_valid(self, program: Program) -> bool:
+        """The sanitizer is too slow for checkpoints, and checks the same bounds as the interpreter."""
+        return self._sanitizes or self._is_same(self.lab.run(self._on_gpu(program)))
+
+    def files(self, program: Program) -> dict[str, str]:
+        near = self._near(program)
+        return self._isolated.files({SCRIPT_NAME: waiting(program), **({PASSING_NAME: waiting(near)} if near else {})})
+
+    def remarks(self, program: Program) -> list[str]:
+        return wording.crash_remarks(last_run(program), self._sanitizes)
+
+    def confirm(self, program: Program) -> tuple[int, int]:
+        near = self._near(program)
+        asked = [self._on_gpu(each) for each in (*[program] * CONFIRMATIONS, *([near] if near else []))]
+        if self._sanitizes:  # which starts an interpreter of its own, and keeps no module
+            *runs, plain = self.lab.run_all([*asked, self._executed(program)])
+            self.keep_module([plain])
+        else:
+            self.keep_module(runs := self.lab.run_fresh(asked))
+        neighbour_passes = all(run.passed and not fault_in(run) for run in runs[CONFIRMATIONS:])
+        return sum(map(self._is_same, runs[:CONFIRMATIONS])) * neighbour_passes, CONFIRMATIONS
+
+    def _on_gpu(self, program: Program) -> Trial:
+        if self._sanitizes:
+            return trials.sanitized(self._isolated.trial(waiting(program)), self.lab.options)
+        return self._executed(program)
+
+    def _executed(self, program: Program) -> Trial:
+        script = replace(self._isolated.trial(waiting(program)), traced=False)
+        return trials.executed(script, self.lab.options, keep_ttgir=self.failure.kernel)
+
+    def _is_same(self, observation: Observation) -> bool:
+        if not (fault := fault_in(observation)):
+            return False
+        if self._sanitizes and self.failure.kind is not Kind.SANITIZER:
+            return fault.failure.kernel == self.failure.kernel
+        return fault.failure.signature == self.failure.signature

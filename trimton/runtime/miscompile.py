@@ -1,0 +1,89 @@
+"""Reduces a program on which the GPU and the interpreter disagree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from trimton.oracle.failure import Blame, Failure
+from trimton.oracle.lab import Lab
+from trimton.oracle.trial import SCRIPT_NAME, Observation, Trial
+from trimton.reduce.python.formatting import formatted
+from trimton.reduce.python.program import Program
+from trimton.reduce.reduction import CONFIRMATIONS
+from trimton.runtime import schedule, trials, wording
+from trimton.runtime.buffers import buffer_behind
+from trimton.runtime.descent import Descent
+from trimton.runtime.faults import is_failed_check
+from trimton.runtime.isolated import Isolated, last_run, learn
+from trimton.runtime.neighbours import Neighbour, near_difference
+from trimton.tracker import Tracker
+
+
+class Miscompile(Descent):
+    def __init__(self, isolated: Isolated, failure: Failure, lab: Lab, tracker: Tracker) -> None:
+        super().__init__(failure, lab, tracker)
+        self._isolated = isolated
+        self._hazards: list[str] | None = None  # a candidate may have no new reason to differ
+        self._neighbours: list[Neighbour] = []
+        self._passing: dict[str, Neighbour] = {}
+
+    def reduce(self) -> bool:
+        """Says whether the program differs on its own, where no other can race with it."""
+        start = self._isolated.start
+        if not self.matches(observation := self.lab.run(self.trial(start))):
+            return False
+        start = learn(start, observation)
+        self._hazards = last_run(start)["hazards"]
+        self._neighbours = self._that_pass(list(near_difference(start)), start)
+        if program := self.run(start, schedule.for_difference(self._isolated.data)):
+            hazards = last_run(program)["hazards"]
+            wording.blame(self.tracker, None if hazards else Blame.COMPILER)
+            self.tracker.note(*self.remarks(program), *wording.doubts(hazards))
+            self.tracker.note(*wording.pair(self._passing.get(program.text)))
+        return True
+
+    def trial(self, program: Program) -> Trial:
+        return trials.rehearsed(self._isolated.trial(program.text), True, hazards=self._hazards)
+
+    def matches(self, observation: Observation) -> bool:
+        return observation.passed and bool(observation.facts.get("difference"))
+
+    def learn(self, program: Program, observation: Observation) -> Program:
+        return learn(program, observation)
+
+    def is_valid(self, program: Program) -> bool:
+        """What differs everywhere is more likely a quirk of the interpreter than the reporter's bug."""
+        if passing := self._that_pass(self._neighbours, program):
+            self._passing[program.text] = passing[0]
+        return bool(passing) or not self._neighbours
+
+    def _that_pass(self, neighbours: list[Neighbour], program: Program) -> list[Neighbour]:
+        options = [(neighbour, near) for neighbour in neighbours if (near := neighbour.of(program))]
+        runs = self.lab.run_all(self.trial(near) for _, near in options)
+        return [option[0] for option, run in zip(options, runs, strict=True) if run.facts.get("difference", 1) is None]
+
+    def files(self, program: Program) -> dict[str, str]:
+        return self._isolated.files({SCRIPT_NAME: checking(program, last_run(program)["difference"])})
+
+    def remarks(self, program: Program) -> list[str]:
+        return [wording.difference(last_run(program)["difference"])]
+
+    def confirm(self, program: Program) -> tuple[int, int]:
+        script = self._isolated.trial(self.files(program)[SCRIPT_NAME])
+        runs = self.lab.run_fresh(
+            [trials.executed(script, self.lab.options, keep_ttgir=self.failure.kernel)] * CONFIRMATIONS
+        )
+        self.keep_module(runs)
+        return sum(map(is_failed_check, runs)), CONFIRMATIONS
+
+
+def checking(program: Program, difference: Mapping[str, Any]) -> str:
+    """As a script that compares one element with what the interpreter computed."""
+    buffer, element = buffer_behind(program, difference["subject"]), difference["element"]
+    name, expected = buffer.name if buffer else difference["subject"], difference["expected"]
+    value = f"{expected:.6g}" if isinstance(expected, float) else expected
+    literal = f'float("{value}")' if value in ("nan", "inf", "-inf") else value
+    check = (
+        f"actual = {name}[{element}:{element + 1}]\ntorch.testing.assert_close(actual, actual.new_tensor([{literal}]), "
+        f"rtol={difference['relative']}, atol={difference['absolute']})\n"
+    )
+    return formatted(program.text, captured=True) + formatted(check, captured=False)

@@ -1,0 +1,44 @@
+"""Holds a crash in place. Any mask removed or buffer shrunk gives a crash, so its kind alone proves nothing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from trimton.oracle.trial import Observation
+
+OVERFLOW = "32-bit overflow"
+_INSTRUCTIONS = {"load": "load", "store": "store", "atomic": "atomic", "assert": "assert", "multiple_of": ""}
+
+
+class Pin:
+    """A candidate may make only faults that the original makes: the same operation on the same buffer, of the same
+    size, at the same offsets; or the same assert, after comparing the same values."""
+
+    def __init__(self, run: Mapping[str, Any]) -> None:
+        self._evidence: dict[tuple[Any, ...], set[Any]] = {}
+        for fault in run["faults"]:
+            self._evidence.setdefault(_identity(fault), set()).update(fault["evidence"])
+        self._overflows = OVERFLOW in run["hazards"]
+
+    def holds(self, observation: Observation) -> bool:
+        run = observation.facts.get("interpreted")
+        if not run or not observation.passed or run["error"] or "operations" not in observation.facts:
+            return False
+        wraps_anew = OVERFLOW in run["hazards"] and not self._overflows
+        faults = run["faults"]
+        return not wraps_anew and all(map(self._is_known, faults)) and any(_survives(f, observation) for f in faults)
+
+    def _is_known(self, fault: Mapping[str, Any]) -> bool:
+        known, seen = self._evidence.get(_identity(fault)), set(fault["evidence"])
+        return known is not None and seen <= known and bool(seen or not known)
+
+
+def _identity(fault: Mapping[str, Any]) -> tuple[Any, ...]:
+    size = fault.get("bytes") if fault["operation"] != "multiple_of" else None
+    return fault["operation"], fault["subject"], fault.get("width"), size
+
+
+def _survives(fault: Mapping[str, Any], observation: Observation) -> bool:
+    """Spares the GPU a load that the compiler has dropped, and a broken promise that no wide access relies on."""
+    if fault["operation"] == "multiple_of" and (widest := observation.facts["widest_access"]) and "bytes" in fault:
+        return any(offset % widest for offset in fault["evidence"])
+    return any(_INSTRUCTIONS[fault["operation"]] in name for name in observation.facts["operations"])

@@ -1,0 +1,30 @@
+"""The kinds of run that a GPU is asked for."""
+
+from dataclasses import replace
+from typing import Any
+
+from trimton.options import Options
+from trimton.oracle.trial import Trial
+
+EXPLAIN_SECONDS = 90  # for the interpreter, which runs some thousand operations a second
+CANDIDATE_SECONDS = 10  # likewise for a single program: a candidate that needs more has probably lost its loop's end
+SANITIZER_SLOWDOWN = 3
+
+
+def executed(script: Trial, options: Options, **details: Any) -> Trial:
+    """With a wait after each launch."""
+    explains = "explain_fault" in details or "explain_result" in details
+    seconds = (script.host_seconds or options.host_seconds) + options.hang_seconds + 2 * EXPLAIN_SECONDS * explains
+    details = {"runner": script.action, "explain_seconds": EXPLAIN_SECONDS, **details}
+    return replace(script, action="execute", real=True, host_seconds=seconds, details=details)
+
+
+def sanitized(script: Trial, options: Options) -> Trial:
+    seconds = SANITIZER_SLOWDOWN * options.host_seconds
+    return replace(script, action="sanitize", real=True, host_seconds=seconds, details={"runner": script.action})
+
+
+def rehearsed(script: Trial, real: bool, **details: Any) -> Trial:
+    """In the interpreter, and then, if that shows it to be worth it, compiled or really run."""
+    details = {"explain_seconds": CANDIDATE_SECONDS, **details}
+    return replace(script, action="rehearse", real=real, resident=real, traced=False, types=True, details=details)
