@@ -48,6 +48,7 @@ class BisectionCell(Part):
     value: str
     outcome: Outcome
     message: str
+    original: Outcome | None = Field(None, description="Of the unreduced script, where that was run too.")
 
 
 class Parameter(Part):

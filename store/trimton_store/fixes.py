@@ -11,6 +11,7 @@ from trimton_store.tables import Cell, Group, Repro, Retest
 
 # Cases with one signature can have different causes. Where they disagree on a release, the worst news counts.
 BEST_FIRST = (Outcome.PASSES, Outcome.OTHER, Outcome.SAME)
+SAME = Outcome.SAME.value
 
 
 def mark_fix(session: Session, group: Group) -> None:
@@ -26,11 +27,12 @@ def mark_fix(session: Session, group: Group) -> None:
 
 
 def release_outcomes(session: Session, group: Group) -> dict[str, Outcome]:
-    """Of each release that could be tried, ascending."""
+    """Of each release that could be tried, ascending. It fails wherever an unreduced script still does."""
     members = Repro.group_id == group.id
     evidence: CompoundSelect[str, str] = union(
-        select(Repro.triton, literal(Outcome.SAME.value)).where(members, Repro.triton.is_not(None)),
+        select(Repro.triton, literal(SAME)).where(members, Repro.triton.is_not(None)),
         select(Cell.value, Cell.outcome).join(Repro).where(members, Cell.axis == "releases"),
+        select(Cell.value, Cell.original).join(Repro).where(members, Cell.axis == "releases", Cell.original == SAME),
         select(Retest.release, Retest.outcome).join(Repro).where(members),
     )
     tried = [(release, Outcome(word)) for release, word in session.execute(evidence) if word != Outcome.UNAVAILABLE]

@@ -6,7 +6,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from trimton_store.database import now
-from trimton_store.document import ResultDocument
+from trimton_store.document import BisectionCell, ResultDocument
 from trimton_store.github.outbox import note_change
 from trimton_store.groups import regroup
 from trimton_store.tables import Artifact, Cell, LogLine, Repro, Sample, State
@@ -30,7 +30,7 @@ def store_result(session: Session, repro: Repro, document: ResultDocument, files
         session.execute(delete(table).where(table.repro_id == repro.id))
     session.add_all(Artifact(repro_id=repro.id, name=name, content=content) for name, content in files.items())
     session.add_all(
-        Cell(repro_id=repro.id, axis=axis, value=cell.value, outcome=cell.outcome, message=cell.message)
+        Cell(repro_id=repro.id, axis=axis, **cell.model_dump(include=set(BisectionCell.model_fields)))
         for axis in AXES
         for cell in getattr(document.bisection, axis)
     )

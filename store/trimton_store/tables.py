@@ -129,6 +129,7 @@ class Cell(Row):
     axis: Mapped[str]  # releases, targets or passes
     value: Mapped[str]
     outcome: Mapped[str]
+    original: Mapped[str | None]  # the unreduced script's outcome, where it was run too
     message: Mapped[str]
 
 

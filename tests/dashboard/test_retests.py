@@ -136,3 +136,10 @@ def test_a_worker_notices_the_release_and_runs_the_real_compiler(desk, monkeypat
     with present(site, desk):
         wait_for(lambda: drain(site, desk, lambda: False) or standing(desk)[1] == "3.6.0")
     assert standing(desk) == ("3.6.0", "3.6.0", "passes", 1)
+
+
+def test_a_release_on_which_the_original_still_fails_is_no_fix(desk, visit):
+    cells = (Cell("3.3.1", Outcome.PASSES, original=Outcome.SAME), Cell("3.6.0", Outcome.PASSES))
+    case = add_finished(desk, replace(FOUND, bisection=Bisection(cells)))
+    assert standing(desk)[0] == "3.6.0"
+    assert "3.3.1 ✓ passes original: fails" in visit().text(f"/cases/{case}")
