@@ -122,7 +122,9 @@ def test_one_retest_waits_at_a_time_and_goes_with_its_case(desk):
 
 
 def test_a_relapse_takes_the_mark_away(desk):
-    add_finished(desk, replace(FOUND, bisection=Bisection((Cell("3.9.0", Outcome.PASSES),))))
+    add_finished(
+        desk, replace(FOUND, bisection=Bisection((Cell("3.1.0", Outcome.SAME), Cell("3.9.0", Outcome.PASSES))))
+    )
     assert standing(desk)[0] == "3.9.0"
     add_finished(desk, replace(FOUND, triton="3.10.0"))
     assert standing(desk) == (None, "3.10.0", "same", 2)
@@ -139,7 +141,7 @@ def test_a_worker_notices_the_release_and_runs_the_real_compiler(desk, monkeypat
 
 
 def test_a_release_on_which_the_original_still_fails_is_no_fix(desk, visit):
-    cells = (Cell("3.3.1", Outcome.PASSES, original=Outcome.SAME), Cell("3.6.0", Outcome.PASSES))
-    case = add_finished(desk, replace(FOUND, bisection=Bisection(cells)))
+    later = (Cell("3.3.1", Outcome.PASSES, original=Outcome.SAME), Cell("3.6.0", Outcome.PASSES))
+    case = add_finished(desk, replace(FOUND, bisection=Bisection((Cell("3.1.0", Outcome.SAME), *later))))
     assert standing(desk)[0] == "3.6.0"
     assert "3.3.1 ✓ passes original: fails" in visit().text(f"/cases/{case}")
