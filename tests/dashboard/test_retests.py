@@ -144,4 +144,4 @@ def test_a_release_on_which_the_original_still_fails_is_no_fix(desk, visit):
     later = (Cell("3.3.1", Outcome.PASSES, original=Outcome.SAME), Cell("3.6.0", Outcome.PASSES))
     case = add_finished(desk, replace(FOUND, bisection=Bisection((Cell("3.1.0", Outcome.SAME), *later))))
     assert standing(desk)[0] == "3.6.0"
-    assert "3.3.1 ✓ passes original: fails" in visit().text(f"/cases/{case}")
+    assert "3.3.1* ✓ passes 3.6.0 ✓ passes * The unreduced script on 3.3.1: fails." in visit().text(f"/cases/{case}")
