@@ -104,3 +104,9 @@ def shrink_huge_buffers(program: Program) -> Iterator[Edit]:
     """Early, because a wild address may land in one, and because every trial has to allocate it."""
     huge = {buffer.name for buffer in buffers(program) if buffer.size > HUGE_ELEMENTS}
     return (edit for edit in shrink_buffers(program) if isinstance(edit.key, tuple) and edit.key[0] in huge)
+
+
+def drop_offsets(program: Program) -> Iterator[Edit]:
+    for name, view in arguments(program).items():
+        if isinstance(view, ast.Subscript):
+            yield program.replacing(view, program.source(view.value), name)

@@ -86,6 +86,7 @@ def _schedule(
         Pass(shapes.drop_axes),
         Pass(arguments.drop_keyword_names, bulk=True),
         Pass(buffers.simplify_contents),
+        Pass(buffers.drop_offsets),
         Pass(buffers.shrink_buffers, bulk=True),
         _in_kernels(shapes.shrink_dimensions),
         *polish,

@@ -30,6 +30,9 @@ def try_on_gpu(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
     """Gives only a compiler failure that the simulated run did not reach, which takes the usual path."""
     if tracker.result.status is not Status.NEEDS_GPU or not lab.options.use_gpu or not (gpus := local_gpus()):
         return None
+    if case.command:
+        tracker.note("A command runs only on the simulated GPU. To use the real one, give its script as PATH.")
+        return None
     return _Run(case, gpus[0], lab, tracker).run()
 
 

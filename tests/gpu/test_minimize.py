@@ -1,0 +1,71 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.runtime.samples import IMPORTS, LOST_UPDATES, PASSES, WILD_INDEX, WRONG_MEAN, minimized
+from trimton.report.result import Status
+
+pytestmark = pytest.mark.gpu
+
+# About five seconds, after which it ends by itself.
+LONG_LOOP = f"""{IMPORTS}
+@triton.jit
+def spin(p, n):
+    x = tl.load(p)
+    for _ in range(n):
+        x = x * 0.999 + 1
+    tl.store(p, x)
+
+for n in (1000, 2_000_000_000):
+    spin[(1,)](torch.ones(1, device="cuda"), n)
+"""
+
+
+def run_plainly(result, name, folder):
+    (folder / name).write_text(result.artifacts[name])
+    return subprocess.run([sys.executable, name], cwd=folder, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("confined", [False, True], ids=["plain", "confined"])
+def test_an_illegal_access_is_reduced_beside_a_launch_that_passes(tmp_path, confined):
+    result = minimized(WILD_INDEX, tmp_path, confined=confined)
+    failure = result.failure
+    assert (failure.kind, failure.kernel, failure.blame, result.simulated) == (
+        "illegal_access",
+        "gather",
+        "kernel",
+        False,
+    )
+    assert result.size_after < 130, result.notes
+    assert "tt.load" in result.artifacts["reproducer.mlir"]
+    assert "illegal memory access" in run_plainly(result, "minimized.py", tmp_path).stderr
+    assert run_plainly(result, "passing.py", tmp_path).returncode == 0
+
+
+def test_a_script_that_passes_is_not_reproduced_and_another_architecture_is_named(tmp_path, gpu):
+    other = "sm_86" if gpu.target.name == "sm_80" else "sm_80"
+    result = minimized(PASSES, tmp_path, gpu=other)
+    assert (result.status, result.target, result.simulated) == (Status.NOT_REPRODUCED, gpu.target.name, False)
+    assert any(f"is not the report's ({other})" in note for note in result.notes)
+
+
+def test_a_wrong_kernel_keeps_its_code_and_loses_its_size(tmp_path):
+    result = minimized(WRONG_MEAN, tmp_path, confined=True)
+    assert (result.failure.kind, result.failure.blame) == ("wrong_result", "kernel")
+    assert "for n in [3]:" in result.artifacts["minimized.py"]
+
+
+def test_a_race_is_not_a_miscompile(tmp_path):
+    result = minimized(LOST_UPDATES, tmp_path)
+    assert (result.failure.essence, result.failure.blame) == ("programs race", "kernel")
+    assert result.confirmed > 0
+
+
+def test_the_watchdog_ends_a_hang_and_leaves_the_card_usable(tmp_path):
+    result = minimized(LONG_LOOP, tmp_path, hang_seconds=2)
+    assert (result.failure.kind, result.failure.kernel) == ("kernel_hang", "spin")
+    assert any("Launch 2 " in note for note in result.notes)
+    assert (
+        subprocess.run([sys.executable, "-c", "import torch; torch.ones(1).cuda().item()"], check=False).returncode == 0
+    )
