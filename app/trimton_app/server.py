@@ -24,13 +24,14 @@ from trimton_store.upkeep import repeating, tidy
 
 # For requests in flight when the server is told to stop.
 SHUTDOWN_SECONDS = 5
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
     start_logging()
     # uvicorn raises the signal again once it has stopped, and the default action would skip all cleaning up.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit())
+    for number in STOP_SIGNALS:
+        signal.signal(number, _exit)
     desk = Desk.open(settings)
     migrate(desk.database)
     with ExitStack() as running:
@@ -47,6 +48,12 @@ def serve(settings: Settings, host: str, port: int) -> None:
         listener.listen(config.backlog)
         click.echo(f"Trimton is listening: {_address(listener)}{_sign_in_query(desk)}")
         uvicorn.Server(config).run([listener])
+
+
+def _exit(*_: object) -> None:
+    for number in STOP_SIGNALS:  # A second signal must not cut short the wait for the worker.
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit()
 
 
 def _bind(host: str, port: int) -> socket.socket:
