@@ -31,9 +31,6 @@ def prepare(target: dict[str, Any]) -> None:
 def run(request: dict[str, Any], journal: Journal) -> None:
     prepare(request["target"])
     watch.start(request, journal)
-    if request["made_for"] not in (None, card.target):
-        journal.facts.append({"refused": f"The module was made for {request['made_for']}, not for {card.target}."})
-        return
     context = lowering.new_context()
     # A verifier may crash on what it should reject, so the refusal is written first and taken back.
     journal.facts.append({"refused": f"Triton {triton.__version__} cannot read the module."})

@@ -1,0 +1,66 @@
+"""`trimton replay`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from trimton.cli import flags
+from trimton.errors import BadInput, CannotRun
+from trimton.intake import read_case
+from trimton.intake.case import Environment, Form, Hints
+from trimton.mlir.record import Record
+from trimton.mlir.reproducer import Reproducer
+from trimton.mlir.text import without_locations
+from trimton.options import Options
+from trimton.oracle.lab import Lab
+from trimton.oracle.trial import Observation
+from trimton.report import verdicts
+from trimton.report.result import Outcome
+from trimton.report.terminal import printable
+from trimton.surroundings import settle
+
+_EXIT_CODES = {Outcome.PASSES: 0, Outcome.SAME: 1, Outcome.OTHER: 125, Outcome.UNAVAILABLE: 125}
+_A_DAY = 86_400  # one replay has no budget: only a step that hangs is stopped
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@flags.triton
+@flags.gpu
+def replay(file: Path, triton: str | None, gpu: str | None) -> None:
+    """Run the MLIR reproducer in FILE through Triton's bindings, and print the compiler's output.
+
+    Exits 0 where it passes, 1 on the failure that FILE records (on any, if it records none), and 125 otherwise.
+    """
+    case = read_case(file, Hints(triton, gpu))
+    if case.form is not Form.MLIR:
+        raise BadInput(f"{file.name} holds no MLIR module: give a reproducer.mlir, or a .ttir or .ttgir file.")
+    reproducer, environment = Reproducer.read(case.source), settle(case.environment)
+    release, observation = _run(reproducer, environment)
+    outcome, reason = _judge(observation, reproducer.record, release)
+    output = observation.output + (observation.failure.output if observation.failure else "")
+    click.echo(printable(output), err=True, nl=False)
+    if result := observation.facts.get("result"):
+        click.echo(printable(without_locations(str(result))), nl=False)
+    click.echo(printable(f"Triton {release} on {environment.targets[0].name}: {outcome}{reason}"), err=True)
+    sys.exit(_EXIT_CODES[outcome])
+
+
+def _run(reproducer: Reproducer, environment: Environment) -> tuple[str, Observation]:
+    trial = reproducer.trial(environment.targets[0], environment.switches, print_result=True)
+    options = Options(budget=_A_DAY)
+    try:
+        with Lab(environment.triton, (), options, lambda message: click.echo(message, err=True)) as lab:
+            return lab.release, lab.run(trial)
+    except CannotRun as error:
+        return environment.triton or "(none)", Observation(trouble=error)
+
+
+def _judge(observation: Observation, record: Record | None, release: str) -> tuple[Outcome, str]:
+    if failure := observation.failure:
+        outcome = Outcome.SAME if not record or record.is_shown_by(failure, release) else Outcome.OTHER
+        return outcome, f" ({verdicts.describe(failure)}: {verdicts.headline(failure)})"
+    if observation.compiled:
+        return Outcome.PASSES, ""
+    return Outcome.UNAVAILABLE, f" ({observation.trouble or 'the replay ended before the compiler did'})"

@@ -1,0 +1,72 @@
+"""Replays the MLIR that the reporter gave, to see it fail."""
+
+from collections.abc import Iterable
+
+from trimton.finding import Finding
+from trimton.intake.case import Case
+from trimton.mlir.reproducer import FILE_NAME, Reproducer
+from trimton.mlir.text import count_tokens, without_locations
+from trimton.oracle.failure import Failure
+from trimton.oracle.lab import Lab
+from trimton.oracle.trial import Observation, Trial
+from trimton.progress import Step
+from trimton.report import verdicts
+from trimton.report.result import Status
+from trimton.reproduce import OVERTIME_SECONDS
+from trimton.tracker import Tracker
+
+MOST_REPLAYS = 32  # of a log's other reproducers
+
+
+def reproduce_module(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
+    target = case.environment.targets[0]
+    tracker.announce(Step.REPRODUCE, f"Replaying {case.entry} with Triton {lab.release} on {target.name}")
+    reproducer = Reproducer.read(case.source)
+    trial = reproducer.trial(target, case.environment.switches)
+    size = count_tokens(without_locations(reproducer.module))
+    tracker.update(triton=lab.release, target=target.name, size_before=size, other_failures=case.reported)
+    with lab.budget_moved_by(OVERTIME_SECONDS):
+        observation = lab.run(trial)
+    if observation.trouble:
+        raise observation.trouble
+    if not observation.incidents:
+        tracker.update(summary=_passes(reproducer, tracker))
+        return None
+    finding = Finding(trial, observation.incidents[0])
+    tracker.attach({FILE_NAME: case.source})
+    tracker.update(status=Status.MINIMIZED, failure=finding.failure, size_after=size)
+    tracker.update(summary=verdicts.failed(tracker.result), other_failures=_others(finding.failure, case.reported))
+    tracker.announce(Step.REPRODUCE, verdicts.describe(finding.failure))
+    _compare_with_the_rest(finding, lab.run_all(_other_trials(case)), tracker)
+    return finding
+
+
+def _passes(reproducer: Reproducer, tracker: Tracker) -> str:
+    way = "its pipeline" if reproducer.passes else "the rest of the compiler"
+    return (
+        f"The module gets through {way} with Triton {tracker.result.triton} on {tracker.result.target}. "
+        "If it failed with another release, name that one with --triton."
+    )
+
+
+def _other_trials(case: Case) -> list[Trial]:
+    texts = [content.decode() for name, content in case.files.items() if name != case.entry][:MOST_REPLAYS]
+    return [Reproducer.read(text).trial(case.environment.targets[0], case.environment.switches) for text in texts]
+
+
+def _compare_with_the_rest(finding: Finding, observations: list[Observation], tracker: Tracker) -> None:
+    if not observations:
+        return
+    same, replayed = 1 + sum(bool(finding.incident_in(each)) for each in observations), 1 + len(observations)
+    advice = "" if same == replayed else " --pick chooses another."
+    tracker.note(f"{same} of the {replayed} reproducers that were replayed fail in this same way.{advice}")
+    seen = [each.failure for each in observations if each.failure]
+    tracker.update(other_failures=_others(finding.failure, [*seen, *tracker.result.other_failures]))
+
+
+def _others(failure: Failure, failures: Iterable[Failure]) -> tuple[Failure, ...]:
+    """A log knows no stage, and names a pass by its C++ class, so its signatures never match a replay's."""
+    distinct: dict[object, Failure] = {}
+    for each in (failure, *failures):
+        distinct.setdefault((each.kind, each.function, each.essence), each)
+    return tuple(distinct.values())[1:]
