@@ -3,9 +3,11 @@
 import threading
 from dataclasses import replace
 
+from trimton.bisect.stage import bisect
 from trimton.errors import CannotRun
 from trimton.intake.case import Case, Form
-from trimton.mlir.stage import save_module
+from trimton.mlir.given import reproduce_module
+from trimton.mlir.stage import reduce_module
 from trimton.options import Options
 from trimton.oracle.lab import Interrupted, Lab
 from trimton.progress import Listener, Step
@@ -13,6 +15,7 @@ from trimton.reduce.reduction import reduce_script
 from trimton.report import verdicts
 from trimton.report.result import Result, Status
 from trimton.reproduce import reproduce
+from trimton.runtime.stage import try_on_gpu
 from trimton.surroundings import settle
 from trimton.tracker import Tracker
 
@@ -23,7 +26,7 @@ def minimize(
     """A spent budget, or setting `stop`, ends the run with the best result so far."""
     if case.form is Form.TRACEBACK:
         return _ask_for_script(case)
-    case = replace(case, environment=settle(case.environment))
+    case = replace(case, environment=settle(case.environment, case.command))
     environment = case.environment
     tracker = Tracker(Result(Status.NOT_REPRODUCED, "", None, None, assumptions=environment.assumptions), listener)
 
@@ -42,10 +45,14 @@ def minimize(
 
 
 def _run_stages(case: Case, lab: Lab, tracker: Tracker) -> None:
-    if not (finding := reproduce(case, lab, tracker)):
+    is_mlir = case.form is Form.MLIR
+    finding = (reproduce_module if is_mlir else reproduce)(case, lab, tracker) or try_on_gpu(case, lab, tracker)
+    if not finding:
         return
-    finding, minimized = reduce_script(finding, lab, tracker)
-    save_module(finding, minimized, lab, tracker)
+    finding, minimized = (finding, finding.original) if is_mlir else reduce_script(finding, lab, tracker)
+    minimized = reduce_module(finding, minimized, lab, tracker)
+    if lab.options.bisect:
+        bisect(finding, minimized, lab, tracker)
 
 
 def _ask_for_script(case: Case) -> Result:

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from trimton.command.observing import observe_command
 from trimton.errors import BadInput
 from trimton.finding import Finding
 from trimton.intake.case import Case, Form
 from trimton.oracle.lab import Lab
-from trimton.oracle.trial import Incident, Observation, Trial
+from trimton.oracle.trial import SCRIPT_NAME, Incident, Observation, Trial
 from trimton.progress import Step
 from trimton.reduce.python.size import count_tokens
 from trimton.report import verdicts
@@ -20,26 +21,41 @@ SHORTEST_HOST_SECONDS = 10
 
 
 def reproduce(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
-    tracker.attach({"original.py": case.source})
-    tracker.update(size_before=sum(count_tokens(text.decode()) for n, text in case.files.items() if n.endswith(".py")))
+    if not case.command:
+        _keep_original(case, tracker)
     with lab.budget_moved_by(OVERTIME_SECONDS):
         trial, observation = _first_failing_run(case, lab, tracker)
         tracker.update(triton=lab.release, target=trial.target.name)
         if not observation.incidents:
             _report_no_failure(observation, tracker)
             return None
-    finding = Finding(trial, _pick(case, observation, tracker))
-    tracker.announce(Step.REPRODUCE, verdicts.describe(finding.failure))
-    return finding
+    incident = _pick(case, observation, tracker)
+    if case.command:  # its launch stands for it from here on
+        if not incident.launch:
+            tracker.update(status=Status.NEEDS_SCRIPT, summary=verdicts.not_in_a_launch(tracker.result), finished=True)
+            return None
+        case = replace(case, entry=SCRIPT_NAME, files={SCRIPT_NAME: incident.launch.encode()})
+        trial = Trial.of_script(incident.launch, trial.target)
+        _keep_original(case, tracker)
+    tracker.update(size_after=tracker.result.size_before)
+    tracker.attach({"minimized.py": case.source})
+    tracker.announce(Step.REPRODUCE, verdicts.describe(incident.failure))
+    return Finding(trial, incident)
+
+
+def _keep_original(case: Case, tracker: Tracker) -> None:
+    tracker.attach({"original.py": case.source})
+    tracker.update(size_before=sum(count_tokens(text.decode()) for n, text in case.files.items() if n.endswith(".py")))
 
 
 def _first_failing_run(case: Case, lab: Lab, tracker: Tracker) -> tuple[Trial, Observation]:
     """Tries the reporter's GPUs in turn. Where none fails, the first one's run stands."""
     runs = []
     for target in case.environment.targets:
-        tracker.announce(Step.REPRODUCE, f"Running {case.entry} with Triton {lab.release} on {target.name}")
+        name = case.entry or case.command[0]
+        tracker.announce(Step.REPRODUCE, f"Running {name} with Triton {lab.release} on {target.name}")
         trial = original_trial(case, target, lab)
-        observation = lab.run(replace(trial, capture=True))
+        observation = observe_command(case, target, lab) if case.command else lab.run(replace(trial, capture=True))
         if observation.trouble:
             raise observation.trouble
         if observation.incidents:
@@ -78,8 +94,7 @@ def _pick(case: Case, observation: Observation, tracker: Tracker) -> Incident:
     if not 1 <= case.pick <= len(incidents):
         raise BadInput(f"--pick {case.pick} is out of range: the run showed {len(incidents)} distinct failure(s).")
     chosen = incidents.pop(case.pick - 1)
-    tracker.update(status=Status.MINIMIZED, failure=chosen.failure, size_after=tracker.result.size_before)
+    tracker.update(status=Status.MINIMIZED, failure=chosen.failure)
     tracker.update(other_failures=tuple(other.failure for other in incidents), finished=False)
     tracker.update(summary=verdicts.failed(tracker.result))
-    tracker.attach({"minimized.py": case.source})
     return chosen

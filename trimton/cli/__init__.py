@@ -4,8 +4,11 @@ from typing import Any
 
 import click
 
+from trimton.cli.capture import capture
+from trimton.cli.check import check
 from trimton.cli.env import env
 from trimton.cli.minimize import minimize
+from trimton.cli.replay import replay
 from trimton.cli.submit import submit
 from trimton.errors import TrimtonError
 from trimton.report.terminal import printable
@@ -20,7 +23,7 @@ class _Commands(click.Group):
             context.exit(error.exit_code)
 
 
-@click.group(cls=_Commands, commands=[minimize, env, submit])
+@click.group(cls=_Commands, commands=[minimize, capture, check, replay, env, submit])
 @click.version_option(package_name="trimton")
 def main() -> None:
     """Cut a failing Triton script down to the smallest kernel that fails the same way."""

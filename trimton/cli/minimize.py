@@ -7,10 +7,9 @@ from typing import Any
 import click
 
 from trimton import pipeline
-from trimton.cli import flags
+from trimton.cli import flags, source
 from trimton.cli.folder import OutputFolder
 from trimton.cli.signals import stop_on_signal
-from trimton.intake import read_case
 from trimton.intake.case import Hints
 from trimton.options import Options
 from trimton.progress import Progress, Step
@@ -21,8 +20,8 @@ from trimton.report.result import EXIT_CODES
 _DEFAULTS = Options()
 
 
-@click.command()
-@click.argument("path", type=click.Path(path_type=Path))
+@click.command(cls=source.TakesCommand)
+@source.path
 @flags.triton
 @flags.gpu
 @flags.environment
@@ -42,7 +41,7 @@ _DEFAULTS = Options()
     help="Processor time in one compiler step that counts as a hang.",
 )
 def minimize(
-    path: Path,
+    path: Path | None,
     triton: str | None,
     gpu: str | None,
     environment: str,
@@ -51,11 +50,11 @@ def minimize(
     out: Path,
     **options: Any,
 ) -> None:
-    """Reduce the script, test file, folder, archive, issue text, log or MLIR at PATH.
+    """Reduce the script, test file, folder, archive, issue text, log or MLIR at PATH, or a command's failing launch.
 
     Exits 0 with a result, 1 where nothing failed, 2 on bad input, and 3 where this machine cannot run the case.
     """
-    case = read_case(path, Hints(triton, gpu, environment, requirements, pick))
+    case = source.read(path, Hints(triton, gpu, environment, requirements, pick))
     folder = OutputFolder(out)
     with stop_on_signal() as stop, terminal.LiveProgress() as live:
 

@@ -16,7 +16,7 @@ from trimton.oracle.trial import Incident, Module, Observation, Position
 _STRUCTURAL_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError")
 _NEEDS_REAL_GPU = re.compile(
     r"not compiled with CUDA|NVIDIA driver|No (CUDA|HIP) GPUs|libcuda|libamdhip|\b_cuda_\w+|dummy base class"
-    r"|'CPU' backend|ATen_cuda|CUDA (driver|error|support)|not linked with support|[Nn]vml|NCCL|'(Driver|Utils)' object"
+    r"|'CPU' backend|ATen_cuda|CUDA (driver|error|support)|not linked with support|[Nn]vml|NCCL"
 )
 _OUT_OF_MEMORY = re.compile(r"^MemoryError|DefaultCPUAllocator|Cannot allocate memory|bad_alloc|ERROR: out of memory")
 _OUT_OF_ROOM = re.compile(r"No space left on device|Disk quota exceeded|Too many open files|File too large")
@@ -45,7 +45,7 @@ class _Reading:
 
     def observation(self) -> Observation:
         for record in self._reply["incidents"]:
-            self._read_exception(record)
+            self._add(record, signal_name=record["signal"]) if "signal" in record else self._read_exception(record)
         if refused := self._facts.get("refused"):
             self._troubles.append(self._refusal(refused))
         elif not self._facts.get("ended"):
@@ -69,7 +69,7 @@ class _Reading:
         on_host = not record.get("step") and raised.type != "OutOfResources"
         if trouble := _own_trouble(raised, self._text(record["missing_module"] or ""), on_host):
             self._troubles.append(trouble)
-        elif on_host and _NEEDS_REAL_GPU.search(str(raised)):
+        elif on_host and (record.get("not_simulated") or _NEEDS_REAL_GPU.search(str(raised))):
             self._unchecked.append(f"The script stopped at something that is not simulated: {headline}")
         elif on_host and record["after_reading_output"] and raised.type not in _STRUCTURAL_ERRORS:
             self._unchecked.append(f"The script stopped after reading what a kernel would have written: {headline}")

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from .capture.calls import direct_calls
+from .checks.dependence import dependence
 from .exceptions import culprit, describe
 from .journal import Journal
-from .simulated.contents import contents
+from .simulated.gaps import is_gap
+from .watch import watch
 
 MAX_INCIDENTS = 200
 
@@ -33,4 +35,10 @@ class Incidents:
 def _describe(error: BaseException) -> dict[str, Any]:
     record = describe(error)
     calls = [] if record.get("step") else direct_calls(error.__traceback__)
-    return {**record, "after_reading_output": contents.unknown_was_read, "calls": calls}
+    not_simulated = not watch.request.get("real") and is_gap(error)
+    return {
+        **record,
+        "after_reading_output": dependence.explains(error),
+        "not_simulated": not_simulated,
+        "calls": calls,
+    }

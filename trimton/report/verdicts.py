@@ -62,6 +62,14 @@ def ran_without_failing(result: Result, runs: int) -> str:
     return f"The script ran {runs} times with {_setting(result)}, on a real GPU, without failing."
 
 
+def not_in_a_launch(result: Result) -> str:
+    assert result.failure
+    return (
+        f"The command fails with {_with_article(describe(result.failure))} ({headline(result.failure)}), which no "
+        "launch shows by itself. To have its Python reduced, give the script or the file of tests as PATH."
+    )
+
+
 def needs_script(failure: Failure, result: Result) -> str:
     where = f" on {result.target}" if result.target else ""
     return (

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
-import builtins
+import dataclasses
 import enum
 import inspect
+import re
 import sys
 import textwrap
 import types
@@ -27,41 +28,36 @@ class Definitions(Literals):
         self.constants: list[str] = []
         self.functions: list[str] = []  # each after those that it uses
         self._names: dict[Any, str] = {}
-        self._taken = {alias for alias, _ in MODULE_IMPORTS.values()} | set(dir(builtins))
 
     def other(self, value: Any) -> str:
+        if isinstance(value, enum.Enum) and not isinstance(value, int | str):
+            return f"{self.other(type(value))}.{value.name}"
         if isinstance(value, enum.Enum):
             return self.source(value.value)
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return f"{self.other(type(value))}({', '.join(map(self.source, value))})"
+            return f"{self.other(type(value))}({', '.join(map(self.marked, value))})"
+        if dataclasses.is_dataclass(type(value)):
+            return f"{self.other(type(value))}({self._fields(value)})"
         if hasattr(value, "item") and not callable(value):  # a numpy scalar
             return self.source(value.item())
         if not callable(value) or not hasattr(value, "__name__"):
             return super().other(value)
-        if is_from_toolchain(value):
+        if is_from_toolchain(inspect.unwrap(value)):
             return self.reference(value)
         if id(value) not in self._names:
             self._define(value)
         return self._names[id(value)]
 
-    def global_name(self, name: str, value: Any) -> str:
-        """An expression for `value`, which a kernel reached as the global `name`."""
+    def global_name(self, name: str, value: Any, as_constexpr: bool) -> str:
+        """An expression for `value`, which a function reached as the global `name`."""
         if isinstance(value, types.ModuleType | tl.dtype) or (callable(value) and not isinstance(value, tl.constexpr)):
             return self.source(value)
-        source = self.source(value)
-        if isinstance(value, tl.constexpr) or releases.VERSION >= (3, 0):
-            source = f"{self.module(tl)}.constexpr({source})"
+        source = self.marked(tl.constexpr(value) if as_constexpr and not isinstance(value, tl.constexpr) else value)
         if (name, source) not in self._names:
+            needs_definition = set(re.findall(r"\w+", source)) & set(self._names.values())
             self._names[name, source] = self._claim(name)
-            self.constants.append(f"{self._names[name, source]} = {source}")
+            (self.functions if needs_definition else self.constants).append(f"{self._names[name, source]} = {source}")
         return self._names[name, source]
-
-    def _claim(self, wanted: str) -> str:
-        name = wanted
-        while name in self._taken:
-            name += "_"
-        self._taken.add(name)
-        return name
 
     def _define(self, value: Any) -> None:
         name = self._names[id(value)] = self._claim(value.__name__)
@@ -79,7 +75,10 @@ class Definitions(Literals):
             raise Unwritable(value.__name__)
         node.name = name
         self._taken |= _bound_names(node)
-        _Resolver(self, _scope_of(original), _bound_names(node)).generic_visit(node)
+        if is_jit:
+            node.decorator_list = []
+        is_kernel = isinstance(value, triton.JITFunction) or isinstance(node, ast.ClassDef)
+        _Resolver(self, _scope_of(original), _bound_names(node), is_kernel).resolve(node)
         if is_jit:
             node.decorator_list = [_parse(self._decorator(value))]
         self.functions.append(ast.unparse(node))
@@ -104,20 +103,40 @@ class Definitions(Literals):
 class _Resolver(ast.NodeTransformer):
     """Replaces each global name, or attribute of a module, by an expression that stands without its module."""
 
-    def __init__(self, definitions: Definitions, scope: dict[str, Any], local_names: set[str]) -> None:
+    def __init__(self, definitions: Definitions, scope: dict[str, Any], local_names: set[str], is_kernel: bool) -> None:
         self._definitions = definitions
         self._scope = scope
         self._locals = local_names
+        self._needs_constexpr = is_kernel and releases.VERSION >= (3, 0)
+        self._written: set[ast.Name] = set()
+
+    def resolve(self, definition: ast.AST) -> None:
+        self.generic_visit(definition)
+        hiding = {name.id for name in self._written} & self._locals
+        for node in ast.walk(definition):
+            if isinstance(node, ast.Name) and node.id in hiding and node not in self._written:
+                node.id += "_local"
+            elif isinstance(node, ast.arg) and node.arg in hiding:
+                node.arg += "_local"
+
+    def _write(self, name: str, value: Any, as_constexpr: bool) -> ast.expr:
+        expression = _parse(self._definitions.global_name(name, value, as_constexpr and self._needs_constexpr))
+        self._written.update(node for node in ast.walk(expression) if isinstance(node, ast.Name))
+        return expression
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         value = self._look_up(node)
-        return node if value is _MISSING else _parse(self._definitions.global_name(node.id, value))
+        # Up to 3.2 an annotation makes a global a constexpr.
+        annotated = releases.VERSION < (3, 3) and "constexpr" in str(
+            self._scope.get("__annotations__", {}).get(node.id)
+        )
+        return node if value is _MISSING else self._write(node.id, value, annotated)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         owner, value = self._look_up(node.value), self._look_up(node)
         if value is _MISSING or (is_from_toolchain(owner) and getattr(value, "__name__", None) not in MODULE_IMPORTS):
             return self.generic_visit(node)
-        return _parse(self._definitions.global_name(node.attr, value))
+        return self._write(node.attr, value, as_constexpr=True)
 
     def visit_arg(self, node: ast.arg) -> ast.arg:
         if isinstance(node.annotation, ast.Constant) and node.annotation.value == "tl.constexpr":

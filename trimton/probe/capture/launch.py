@@ -8,10 +8,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from ..watch import watch
 from .definitions import Definitions
 
 _NOT_OPTIONS = ("grid", "warmup", "stream", "device", "device_type")
-_SWITCH = re.compile(r"(TRITON|MLIR|LLVM|DISABLE|ENABLE|AMDGCN|NVPTX|PTXAS|OPTIMIZE)_\w+(?<!_PATH)(?<!_DIR)(?<!_HOME)")
+_SWITCH = re.compile(
+    r"(TRITON|MLIR|LLVM|DISABLE|ENABLE|AMDGCN|NVPTX|PTXAS|OPTIMIZE|ALLOW_LHS|STORE_TMEM)_\w+(?<!_PATH)(?<!_DIR)(?<!_HOME)"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ def to_script(launch: Launch, definitions: Definitions | None = None) -> str:
 
 def _switches() -> list[str]:
     """The server starts without any, so these were set by the reporter or the script. Triton reads some on import."""
-    names = sorted(name for name in os.environ if _SWITCH.fullmatch(name))
+    unrelated = watch.request.get("unrelated_variables", ())  # a command's shell may hold secrets under such names
+    names = sorted(name for name in os.environ if _SWITCH.fullmatch(name) and name not in unrelated)
     return ["import os", *(f"os.environ[{name!r}] = {os.environ[name]!r}" for name in names)] if names else []
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import dataclasses
 import enum
 import math
@@ -34,6 +35,22 @@ class Literals:
 
     def __init__(self) -> None:
         self.imports: set[str] = set()
+        self._taken = {alias for alias, _ in MODULE_IMPORTS.values()} | set(dir(builtins))
+        self._imported: dict[tuple[str, str], str] = {}
+
+    def _claim(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def _import(self, package: str, name: str) -> str:
+        if (package, name) not in self._imported:
+            alias = self._imported[package, name] = self._claim(name)
+            statement = f"from {package} import {name}" if package else f"import {name}"
+            self.imports.add(statement if alias == name else f"{statement} as {alias}")
+        return self._imported[package, name]
 
     def source(self, value: Any) -> str:
         if value is None or type(value) in (bool, int, str, bytes):
@@ -44,6 +61,8 @@ class Literals:
             return repr(float(value)) if math.isfinite(value) else f'float("{value}")'
         if type(value) in (tuple, list, torch.Size) or type(value) is getattr(tl, "tuple", None):
             return self._sequence(value)
+        if type(value) in (set, frozenset):
+            return f"{type(value).__name__}([{', '.join(sorted(map(self.source, value)))}])"
         if type(value) is dict:
             return "{" + ", ".join(f"{self.source(key)}: {self.source(item)}" for key, item in value.items()) + "}"
         if isinstance(value, torch.dtype):
@@ -52,8 +71,13 @@ class Literals:
             return self._dtype(value)
         return self._object(value)
 
+    def marked(self, value: Any) -> str:
+        """Keeps `tl.constexpr`, for where no annotation says so."""
+        source = self.source(value)
+        return f"{self.module(tl)}.constexpr({source})" if isinstance(value, tl.constexpr) else source
+
     def _sequence(self, values: Any) -> str:
-        items = ", ".join(map(self.source, values))
+        items = ", ".join(map(self.marked, values))
         return f"[{items}]" if isinstance(values, list) else f"({items}{',' if len(values) == 1 else ''})"
 
     def _dtype(self, dtype: Any) -> str:
@@ -69,7 +93,9 @@ class Literals:
             return self.tensor(value)
         if isinstance(value, types.ModuleType):
             return self.module(value)
-        if is_from_toolchain(type(value)):
+        if is_from_toolchain(type(value)) and not isinstance(value, type):
+            if type(value).__name__ == "MockTensor":  # a warm-up's, which gave only the dtype
+                return self._empty([1], value.dtype)
             if type(value).__name__ == "TensorWrapper":
                 return f"{self.module(sys.modules['triton'])}.reinterpret({self._arguments(value.base, value.dtype)})"
             if type(value).__name__ == "TensorDescriptor" and hasattr(value, "base"):
@@ -125,9 +151,11 @@ class Literals:
             alias, statement = MODULE_IMPORTS[name]
         elif name.startswith(gluon := "triton.experimental.gluon.language.") and _is_reachable(name, gluon):
             return f"{self.module(sys.modules[gluon[:-1]])}.{name.removeprefix(gluon)}"
+        elif name == "triton.language.math":
+            return f"{self.module(tl)}.math"
         elif is_from_toolchain(module):
-            package, _, alias = name.rpartition(".")
-            statement = f"from {package} import {alias}" if package else f"import {alias}"
+            package, _, last = name.rpartition(".")
+            return self._import(package, last)
         else:
             raise Unwritable(f"the module {name}")
         self.imports.add(statement)
@@ -143,8 +171,7 @@ class Literals:
                     return name
                 if module in MODULE_IMPORTS or ".language" in module:
                     return f"{self.module(sys.modules[module])}.{name}"
-                self.imports.add(f"from {module} import {name}")
-                return name
+                return self._import(module, name)
         raise Unwritable(f"{home}.{name}")
 
 
@@ -156,6 +183,8 @@ def is_from_toolchain(value: Any) -> bool:
     """Whether it is there wherever the minimized script is run."""
     home = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None) or ""
     package = home.partition(".")[0]
+    if home.startswith("torch._inductor"):  # its helpers differ from one torch to the next
+        return False
     return package in ("triton", "torch") or (package in sys.stdlib_module_names and package != "__main__")
 
 

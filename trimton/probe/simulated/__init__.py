@@ -5,9 +5,13 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import torch
+import triton.testing
+
 from ..card import card
 from ..journal import Journal
-from . import checks, cuda_api, driver, placement
+from ..patching import around
+from . import autocast, cuda_api, driver, inductor, legacy_types, placement, reach, timing
 from .contents import contents
 
 
@@ -20,7 +24,7 @@ def plug_in(target: dict[str, Any], journal: Journal) -> None:
 
 @functools.cache
 def _install() -> None:
-    cuda_api.install()
-    placement.install()
-    checks.install()
-    driver.install()
+    for part in (cuda_api, autocast, legacy_types, placement, driver, timing, inductor, reach):
+        part.install()
+    around(torch.testing, "assert_close", contents.compare)
+    around(triton.testing, "assert_close", contents.compare)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-import types
-from collections.abc import Callable
+import collections
+import functools
+import sys
 from typing import Any
 
 import torch
@@ -12,69 +12,18 @@ import torch
 from ..card import card
 from ..patching import around, returning
 from .contents import contents
-from .placement import GPU, names_gpu
+from .handles import Generator, Handle, Properties
+from .placement import names_gpu
 
 _DOING_NOTHING = (
     "_lazy_init _sleep empty_cache init ipc_collect manual_seed manual_seed_all reset_accumulated_memory_stats "
-    "reset_max_memory_allocated reset_peak_memory_stats seed seed_all set_device set_per_process_memory_fraction "
-    "set_rng_state set_rng_state_all set_stream set_sync_debug_mode synchronize"
+    "reset_max_memory_allocated reset_max_memory_cached reset_peak_memory_stats seed seed_all set_device "
+    "set_per_process_memory_fraction set_rng_state set_rng_state_all set_stream set_sync_debug_mode synchronize "
+    "_record_memory_history _dump_snapshot _set_allocator_settings"
 )
-_ANSWERING_ZERO = (
-    "_exchange_device _maybe_exchange_device current_device initial_seed max_memory_allocated max_memory_reserved "
-    "memory_allocated memory_reserved"
-)
-
-
-class Handle(contextlib.nullcontext):  # type: ignore[type-arg]
-    """A stream, an event or a graph. Work is done at once here, so there is nothing to order, await or replay."""
-
-    cuda_stream = stream_id = device_index = 0
-    device = GPU
-    synchronize = record = wait = wait_event = wait_stream = staticmethod(returning(None))
-    capture_begin = capture_end = replay = reset = pool = staticmethod(returning(None))
-    query = staticmethod(returning(True))
-    elapsed_time = staticmethod(returning(1.0))
-
-    def __init__(self, *_args: Any, **_kwargs: Any) -> None:
-        super().__init__(self)
-
-    def record_event(self, event: Any = None) -> Any:
-        return event or Handle()
-
-
-_HostGenerator: Any = torch.Generator
-
-
-class Generator(_HostGenerator):  # type: ignore[misc]
-    def __new__(cls, device: Any = "cpu") -> Any:
-        return super().__new__(cls) if names_gpu(device) else _HostGenerator(device)
-
-    def __init__(self, device: Any = "cpu") -> None:
-        pass
-
-    device = GPU
-
-
-def _properties(_device: Any = None) -> Any:
-    return types.SimpleNamespace(
-        name=card.name,
-        major=card.capability[0],
-        minor=card.capability[1],
-        gcnArchName=card.target if card.is_amd else card.name,
-        multi_processor_count=card.processors,
-        total_memory=card.memory,
-        warp_size=card.warp_size,
-        regs_per_multiprocessor=65536,
-        max_threads_per_block=1024,
-        max_threads_per_multi_processor=card.threads_per_processor,
-        shared_memory_per_block=card.shared_memory if card.is_amd else 48 << 10,
-        shared_memory_per_block_optin=card.shared_memory,
-        shared_memory_per_multiprocessor=card.shared_memory + (0 if card.is_amd else 1024),
-        L2_cache_size=40 << 20,
-        is_integrated=0,
-        is_multi_gpu_board=0,
-        uuid="simulated",
-    )
+_ANSWERING_ZERO = "_exchange_device _maybe_exchange_device current_device initial_seed"
+_MEASURING_MEMORY = "max_memory_allocated max_memory_reserved memory_allocated memory_reserved"
+_HANDLES = "Stream ExternalStream Event CUDAGraph graph stream StreamContext graph_pool_handle cudart"
 
 
 def set_versions() -> None:
@@ -82,61 +31,93 @@ def set_versions() -> None:
     torch.version.cuda = None if card.is_amd else "12.8"
 
 
+def _answers() -> dict[str, Any]:
+    return {
+        **dict.fromkeys(_DOING_NOTHING.split(), returning(None)),
+        **dict.fromkeys(_ANSWERING_ZERO.split(), returning(0)),
+        **dict.fromkeys(_MEASURING_MEMORY.split(), contents.measuring(1 << 20)),
+        **dict.fromkeys(_HANDLES.split(), Handle),
+        **dict.fromkeys(("current_stream", "default_stream"), returning(Handle())),
+        "is_available": lambda: True,
+        "device_count": lambda: 1,
+        "is_bf16_supported": returning(True),
+        "is_current_stream_capturing": returning(False),
+        "get_device_properties": Properties,
+        "get_device_name": lambda device=None: card.name,
+        "get_device_capability": lambda device=None: card.capability,
+        "get_arch_list": lambda: [card.target],
+        "get_rng_state": lambda device=None: torch.get_rng_state(),
+        "mem_get_info": lambda device=None: (card.memory, card.memory),
+        "memory_stats": contents.measuring(collections.defaultdict(int)),
+        "memory_summary": returning(""),
+        "make_graphed_callables": lambda callables, *_args, **_kwargs: callables,
+        "default_generators": (Generator("cuda"),),
+    }
+
+
 def install() -> None:
-    stream = Handle()
-    cuda = vars(torch.cuda)
-    cuda.update({name: returning(None) for name in _DOING_NOTHING.split()})
-    cuda.update({name: returning(0) for name in _ANSWERING_ZERO.split()})
-    cuda.update(dict.fromkeys(("Stream", "ExternalStream", "Event", "CUDAGraph", "graph", "stream"), Handle))
-    cuda.update(
-        is_available=lambda: True,
-        device_count=lambda: 1,
-        is_bf16_supported=returning(True),
-        is_current_stream_capturing=returning(False),
-        current_stream=returning(stream),
-        default_stream=returning(stream),
-        get_device_properties=_properties,
-        get_device_name=lambda device=None: card.name,
-        get_device_capability=lambda device=None: card.capability,
-        get_arch_list=lambda: [card.target],
-        get_rng_state=lambda device=None: torch.get_rng_state(),
-        mem_get_info=lambda device=None: (card.memory, card.memory),
-        memory_stats=returning({}),
-    )
-    vars(torch.cuda.nvtx).update(range_push=returning(0), range_pop=returning(0), mark=returning(None))
+    answers = {name: _distinct(name, answer) for name, answer in _answers().items()}
+    for module in (torch.cuda, torch.cuda.memory, torch.cuda.random, torch.cuda.streams, torch.cuda.graphs):
+        vars(module).update({name: answer for name, answer in answers.items() if hasattr(module, name)})
+    vars(torch.cuda.nvtx).update(dict.fromkeys(("range_push", "range_pop", "range_start", "range_end"), returning(0)))
+    torch.cuda.nvtx.mark = returning(None)
+    torch.backends.cuda.is_built = lambda: True
     torch._C._cuda_getCurrentRawStream = returning(0)
-    torch.Generator = Generator
-    _install_accelerator()
-    _install_autocast()
-    torch.compile = _compile
-
-
-def _install_accelerator() -> None:
+    torch.Generator, torch.compile = Generator, _compile
+    torch.Stream = torch.Event = Handle
+    around(torch.nn.functional, "scaled_dot_product_attention", _attend)
+    around(torch.autograd.profiler.profile, "__init__", _profile_host)
+    if bases := sys.modules.get("torch._streambase"):  # up to 2.5, Dynamo insists on them
+        for base in (bases._StreamBase, bases._EventBase):
+            getattr(base, "register", id)(Handle)
     if hasattr(torch, "accelerator"):
-        shared = ("is_available", "device_count", "synchronize", "empty_cache", "current_stream")
-        vars(torch.accelerator).update({name: getattr(torch.cuda, name) for name in shared})
-        vars(torch.accelerator).update(
-            current_accelerator=returning(torch.device("cuda")),
-            current_device_index=returning(0),
-            set_device_index=returning(None),
-        )
+        _install_accelerator(answers)
 
 
-def _install_autocast() -> None:
-    """The host's autocast stands in for the GPU's, so that kernels get the dtypes that they would get there."""
+def _distinct(name: str, answer: Any) -> Any:
+    """Dynamo keeps a table of torch's functions, and refuses to find one under two names."""
+    if isinstance(answer, type) or not callable(answer):
+        return answer
+    return functools.wraps(getattr(torch.cuda, name, answer))(lambda *args, **kwargs: answer(*args, **kwargs))
 
-    def init(original: Callable[..., None], mode: Any, device_type: str, dtype: Any = None, *a: Any, **k: Any) -> None:
-        if device_type == "cuda":
-            device_type, dtype = "cpu", dtype or torch.float16
-        original(mode, device_type, dtype, *a, **k)
 
-    around(torch.amp.autocast_mode.autocast, "__init__", init)
-    for name in ("is_autocast_enabled", "get_autocast_dtype"):
-        if hasattr(torch, name):
-            around(torch, name, lambda ask, device_type="cuda": ask("cpu" if device_type == "cuda" else device_type))
+def _install_accelerator(answers: dict[str, Any]) -> None:
+    shared = {name for name in answers if hasattr(torch.accelerator, name)} - {"get_device_capability"}
+    vars(torch.accelerator).update(
+        {name: _distinct(name, answers[name]) for name in shared},
+        current_accelerator=returning(torch.device("cuda")),
+        current_device_index=returning(0),
+        set_device_index=returning(None),
+        device_index=Handle,
+    )
+    around(torch, "get_device_module", lambda get, device="cuda": torch.cuda if names_gpu(device) else get(device))
+
+
+def _attend(attend: Any, *args: Any, **kwargs: Any) -> Any:
+    """A script may allow only a backend that the host lacks."""
+    allowed = torch.backends.cuda.math_sdp_enabled()
+    torch.backends.cuda.enable_math_sdp(True)
+    try:
+        return attend(*args, **kwargs)
+    finally:
+        torch.backends.cuda.enable_math_sdp(allowed)
+
+
+def _profile_host(init: Any, *args: Any, use_cuda: Any = None, use_device: Any = None, **kwargs: Any) -> None:
+    init(*args, **{**kwargs, "use_cpu": True})
 
 
 def _compile(model: Any = None, **_options: Any) -> Any:
     """Inductor would generate kernels for the host, so the function runs eagerly and the verdict says so."""
-    contents.note_skipped("torch.compile")
-    return _compile if model is None else model
+    if model is None:
+        return _compile
+    if isinstance(model, torch.nn.Module | type):
+        contents.note("skipped", "torch.compile")
+        return model
+
+    @functools.wraps(model)
+    def eager(*args: Any, **kwargs: Any) -> Any:
+        contents.note("skipped", "torch.compile")
+        return model(*args, **kwargs)
+
+    return eager

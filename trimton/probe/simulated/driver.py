@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
-import triton.testing
 
 from .. import releases
 from ..card import card
 from ..patching import returning
 from . import placement
 from .contents import contents
+from .timing import time_config
 
 
 class Utils:
@@ -37,13 +36,20 @@ class Utils:
         return releases.loaded_binary()
 
 
+class Launcher:
+    def __init__(self, *_args: Any) -> None:
+        pass
+
+    __call__ = staticmethod(returning(None))
+
+
 class Driver:
     utils = Utils()
     backend, CUDA, HIP, binary_ext = 0, 0, 1, "cubin"  # read by Triton 2
     get_current_device = get_current_stream = staticmethod(returning(0))
     set_current_device = clear_cache = staticmethod(returning(None))
     is_active = staticmethod(returning(True))
-    launcher_cls = staticmethod(returning(returning(None)))
+    launcher_cls = Launcher
 
     def get_current_target(self) -> Any:
         return releases.make_target("hip" if card.is_amd else "cuda", card.arch, card.warp_size)
@@ -58,7 +64,7 @@ class Driver:
         return torch.cuda
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        return benchmark
+        return time_config
 
     def get_empty_cache_for_benchmark(self) -> Any:
         return torch.empty(1, device="cuda")
@@ -67,15 +73,9 @@ class Driver:
         return args
 
 
-def benchmark(fn: Callable[[], Any], *_args: Any, quantiles: Sequence[float] | None = None, **_kwargs: Any) -> Any:
-    """Runs `fn` once, so that it compiles. Every config is then equally fast, and the autotuner takes the first."""
-    fn()
-    return [1.0] * len(quantiles) if quantiles and len(quantiles) > 1 else 1.0
-
-
 def after_launch(arguments: Iterable[Any]) -> None:
     """Does what a real launcher would, short of running the kernel."""
-    contents.note_launch()
+    contents.note("launched")
     for position, argument in enumerate(arguments):
         tensor = argument if isinstance(argument, torch.Tensor) else getattr(argument, "base", None)
         if isinstance(argument, tuple):
@@ -88,5 +88,3 @@ def after_launch(arguments: Iterable[Any]) -> None:
 
 def install() -> None:
     releases.set_driver(Driver())
-    triton.testing.do_bench = triton.testing.do_bench_cudagraph = benchmark
-    vars(sys.modules["triton.runtime.autotuner"]).update(do_bench=benchmark, do_bench_cudagraph=benchmark)

@@ -5,8 +5,6 @@ Host tensors are the marked ones, because gradients are made out of Python's sig
 
 from __future__ import annotations
 
-import sys
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +12,9 @@ import torch
 import torch.utils._device as default_device
 from torch.overrides import TorchFunctionMode
 
-from ..patching import around
-from .contents import Arithmetic, contents
+from ..patching import around, returning
+from . import autocast, legacy_types
+from .contents import contents
 from .marks import is_marked, mark, tensors_in
 
 GPU = torch.device("cuda", 0)
@@ -39,19 +38,22 @@ def names_gpu(device: Any) -> bool:
 class Placement(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = dict(kwargs or {})
-        if func in _NO_TENSORS_MADE:
+        if func in _PARSING_DEVICES and args and type(args[0]) is int:
+            args = (f"cuda:{args[0]}", *args[1:])
+        if func in _NO_TENSORS_MADE or getattr(func, "namespace", "aten") != "aten":
             return func(*args, **kwargs)
         if (handler := _HANDLERS.get(func)) and not args[0].is_meta:
             return handler(*args, **kwargs)
-        inputs = list(tensors_in((args, kwargs)))
-        if contents.answers_check(func, inputs):
+        name, inputs = getattr(func, "__name__", ""), list(tensors_in((args, kwargs)))
+        if contents.answers_check(name, inputs):
             return True
-        return _call_placed(func, args, kwargs, inputs)
+        return _call_placed(func, autocast.widened(name, args), kwargs, inputs)
 
 
 def _call_placed(func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Any]) -> Any:
     device = kwargs.get("device")
-    if device is None and not inputs and func in default_device._device_constructors():
+    # The default device's own mode sits below this one, and would ask for a real GPU.
+    if device is None and default_device.CURRENT_DEVICE and func in default_device._device_constructors():
         device = kwargs["device"] = default_device.CURRENT_DEVICE
     on_host = all(map(is_on_host, inputs)) if device is None else not names_gpu(device)
     if names_gpu(device):
@@ -60,7 +62,7 @@ def _call_placed(func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Any]
     pinned = kwargs.pop("pin_memory", False)
     with contents.computing(on_host):
         result = func(*args, **kwargs)
-    if on_host:
+    if on_host and not isinstance(func, torch._ops.OpOverloadPacket):
         for tensor in tensors_in(result):
             mark(tensor, "host")
             mark(tensor, "pinned", pinned or is_pinned(tensor))
@@ -93,6 +95,21 @@ def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
+def _type(tensor: Any, dtype: Any = None, *_args: Any, **_kwargs: Any) -> Any:
+    if dtype is None:
+        return tensor.type() if is_on_host(tensor) else tensor.type().replace("torch.", "torch.cuda.")
+    if isinstance(dtype, torch.dtype):
+        return _to(tensor, dtype)
+    return _to(tensor, *legacy_types.meaning(dtype))
+
+
+def _address(tensor: Any) -> Any:
+    """A kernel may be handed it in a table, and write there."""
+    if not is_on_host(tensor):
+        contents.forget(tensor)
+    return tensor.data_ptr()
+
+
 def _pin(tensor: Any, *_args: Any) -> Any:
     copy = tensor.clone()
     mark(copy, "host")
@@ -108,31 +125,22 @@ _HANDLERS: dict[Any, Callable[..., Any]] = {
     Tensor.cuda: lambda tensor, *_args, **_kwargs: _moved(tensor, to_host=False),
     Tensor.cpu: lambda tensor, *_args, **_kwargs: _moved(tensor, to_host=True),
     Tensor.to: _to,
+    Tensor.type: _type,
+    Tensor.data_ptr: _address,
     Tensor.type_as: lambda tensor, other: _to(tensor, other),
     Tensor.pin_memory: _pin,
     Tensor.is_pinned: lambda tensor, *_args: is_pinned(tensor),
-    Tensor.record_stream: lambda _tensor, _stream: None,
 }
+_PARSING_DEVICES = {torch.device, torch._C._nn._parse_to}
 _NO_TENSORS_MADE = {
-    torch.device,
-    torch._C._nn._parse_to,
+    *_PARSING_DEVICES,
     Tensor.grad.__get__,
     Tensor.shape.__get__,
     Tensor.dtype.__get__,
-    Tensor.data_ptr,
     Tensor.stride,
+    Tensor.set_,
 }
 _MAY_ALIAS = {torch.as_tensor, torch.asarray}
-
-
-def _with_placement(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    with Placement():
-        return function(*args, **kwargs)
-
-
-def _in_new_thread(function: Callable[..., Any], *args: Any) -> Any:
-    with Arithmetic():
-        return _with_placement(function, *args)
 
 
 def _made_on_host(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -141,30 +149,12 @@ def _made_on_host(function: Callable[..., Any], *args: Any, **kwargs: Any) -> An
     return tensor
 
 
-def _define_custom_op(init: Callable[..., None], definition: Any, *args: Any, **kwargs: Any) -> None:
-    init(definition, *args, **kwargs)
-    register = definition.register_kernel
-    definition.register_kernel = lambda devices, fn=None, /: _register_kernel(register, devices, fn)
-
-
-def _register_kernel(register: Callable[..., Any], devices: Any, fn: Callable[..., Any] | None) -> Any:
-    if fn is None:
-        return lambda fn: _register_kernel(register, devices, fn)
-    if devices is None or "cuda" in devices:
-        register(None, lambda *args, **kwargs: _with_placement(fn, *args, **kwargs))
-    return fn
+def _restore(restore: Callable[..., Any], storage: Any, location: str) -> Any:
+    """A loaded tensor counts as the GPU's, wherever it was saved from."""
+    return storage if names_gpu(location) else restore(storage, location)
 
 
 def install() -> None:
-    Placement().__enter__()
-    Arithmetic().__enter__()
-    # A mode is off while it handles a call, and belongs to one thread. These all run the user's code out of its reach.
-    around(torch.autograd.function.BackwardCFunction, "apply", _with_placement)
-    around(threading.Thread, "_bootstrap_inner", _in_new_thread)
-    if custom_ops := sys.modules.get("torch._library.custom_ops"):
-        around(custom_ops.CustomOpDef, "__init__", _define_custom_op)
     around(torch, "from_numpy", _made_on_host)
-    # This mode may sit above ours or below it. It is not needed: `_call_placed` reads the default device.
-    default_device.DeviceContext.__torch_function__ = lambda _mode, func, _types, args=(), kwargs=None: func(
-        *args, **(kwargs or {})
-    )
+    around(torch.serialization, "default_restore_location", _restore)
+    Tensor.record_stream = returning(None)

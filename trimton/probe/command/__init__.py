@@ -1,0 +1,1 @@
+"""The probe inside each Python process of a user's own command."""

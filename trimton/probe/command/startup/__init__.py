@@ -1,0 +1,1 @@
+"""Goes first on a command's PYTHONPATH, so it holds nothing else."""

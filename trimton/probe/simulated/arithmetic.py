@@ -1,0 +1,134 @@
+"""Operators on simulated tensors.
+
+Small ones are computed for real, since scripts derive shapes and launches from them. What would take too long or too
+much memory gets zero pages that are never touched, and is unknown.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import mmap
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map
+
+from .contents import contents
+from .cost import elements_of
+from .marks import is_marked, mark, tensors_in
+
+LARGE_ELEMENTS = 1 << 24
+# Many tensors of middling size add up, so after this much work, a gigabyte or two, far smaller ones count as large.
+WORK_ELEMENTS = 1 << 28
+LARGE_ELEMENTS_AFTERWARDS = 1 << 14
+_MAP_NORESERVE = 0x4000
+
+_MEMORYLESS = {"_unsafe_view", "set_", "lift_fresh", "_reinterpret_tensor"}
+_REVEALING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+
+
+class Arithmetic(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # the default imports Dynamo, which takes seconds
+
+    def __torch_dispatch__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        name = func.overloadpacket.__name__ if hasattr(func, "overloadpacket") else ""
+        if getattr(func, "namespace", None) != "aten" or func.is_view or name in _MEMORYLESS:
+            return func(*args, **kwargs)
+        inputs = list(tensors_in((args, kwargs)))
+        if _is_on_meta(inputs, kwargs.get("device")):
+            return func(*args, **kwargs)
+        unknown = any(map(contents.is_unknown, inputs))
+        if unknown and _reveals_values(func, name, inputs):
+            contents.note_unknown_read()
+        written = list(tensors_in((args[:1] if name.endswith("_") else (), kwargs.get("out"))))
+        if _is_too_costly(name, args, inputs, written):
+            with contextlib.suppress(RuntimeError):  # the result's shape depends on values, or the call is wrong
+                return _without_values(func, args, kwargs, written)
+        try:
+            result = func(*args, **kwargs)
+        except (RuntimeError, IndexError) as error:
+            if unknown or name.startswith("_") or _lacks_cpu_kernel(error):
+                with contextlib.suppress(Exception):
+                    return _without_values(func, args, kwargs, written)
+            raise
+        _settle([*tensors_in(result), *written], name, unknown)
+        return result
+
+
+def _is_on_meta(inputs: list[Any], device: Any) -> bool:
+    return bool(device.type == "meta" if device else inputs and inputs[0].is_meta)
+
+
+def _settle(results: list[Any], name: str, unknown: bool) -> None:
+    for tensor in results:
+        if "empty" in name and not contents.on_host and tensor.layout == torch.strided:
+            tensor.untyped_storage().fill_(0)  # a kernel's unwritten output is then a valid index
+        elif unknown and not name.endswith("_like") and not name.startswith("new_"):
+            contents.forget(tensor)
+
+
+def _reveals_values(func: Any, name: str, inputs: list[Any]) -> bool:
+    if name == "index":
+        return any(index.dtype == torch.bool and contents.is_unknown(index) for index in inputs[1:])
+    return not _REVEALING.isdisjoint(func.tags)
+
+
+def _lacks_cpu_kernel(error: Exception) -> bool:
+    return isinstance(error, NotImplementedError) or "not implemented for" in str(error) or "CPU" in str(error)
+
+
+def _is_too_costly(name: str, args: Any, inputs: list[Any], written: list[Any]) -> bool:
+    # Writing a column would touch every page.
+    if any(is_marked(tensor, "blank") for tensor in written):
+        return True
+    if contents.on_host and not any(is_marked(tensor, "blank") for tensor in inputs):
+        return False
+    elements = elements_of(name, args, inputs)
+    if elements > (LARGE_ELEMENTS if contents.work < WORK_ELEMENTS else LARGE_ELEMENTS_AFTERWARDS):
+        return True
+    contents.work += elements
+    return False
+
+
+def _without_values(func: Any, args: Any, kwargs: dict[str, Any], written: list[Any]) -> Any:
+    """Gives results of the right shape and type, by running `func` on the meta device."""
+    originals = {}
+
+    def to_meta(value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            twin = torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device="meta")
+            originals[id(twin)] = value
+            return twin
+        return torch.device("meta") if isinstance(value, torch.device) else value
+
+    def from_meta(value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        original = originals.get(id(value))
+        if original is None:
+            return _blank_like(value, torch.empty(0, dtype=value.dtype))
+        return original if original.shape == value.shape else _blank_like(value, original)
+
+    meta_args, meta_kwargs = tree_map(to_meta, (args, kwargs))
+    result = tree_map(from_meta, func(*meta_args, **meta_kwargs))
+    for tensor in (*tensors_in(result), *written):
+        contents.forget(tensor)
+    return result
+
+
+def _blank_like(meta: Any, tensor: Any) -> Any:
+    size = max(meta.untyped_storage().nbytes(), 1)
+    if size <= LARGE_ELEMENTS_AFTERWARDS:
+        storage = torch.zeros(size, dtype=torch.uint8).untyped_storage()
+    else:
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+        storage = torch.frombuffer(pages, dtype=torch.uint8).untyped_storage()
+    tensor.set_(storage, meta.storage_offset(), meta.shape, meta.stride())
+    mark(tensor, "blank", size > LARGE_ELEMENTS_AFTERWARDS)
+    return tensor

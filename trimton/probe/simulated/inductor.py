@@ -1,0 +1,141 @@
+"""Runs a file that TorchInductor generated.
+
+Inductor chooses each kernel's configs as it always does. It would then compile and launch them by a way of its own, so
+each is made an ordinary launch instead, specialized as Inductor asks. That can be captured like any other.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import triton
+
+from .. import releases
+from ..patching import after_import, around, returning
+from ..watch import watch
+
+_HEURISTICS = ("pointwise", "reduction", "persistent_reduction", "cooperative_reduction", "split_scan")
+_WIDE_SCALARS = {"i64": "tl.int64", "fp64": "tl.float64"}  # a launch would take them for narrower ones
+_OPTIONS = ("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl")
+
+
+class Kernel:
+    def __init__(self, fn: Any, configs: list[Any], triton_meta: dict[str, Any], inductor_meta: dict[str, Any]) -> None:
+        self._configs = configs
+        self._fn = _specialized(fn, triton_meta)
+        self._constants = {_name(fn, key): value for key, value in triton_meta.get("constants", {}).items()}
+        self._options = {name: triton_meta[name] for name in _OPTIONS if triton_meta.get(name) not in (None, False)}
+        if triton_meta.get("enable_fp_fusion") is False:
+            self._options["enable_fp_fusion"] = False
+        if releases.VERSION >= (3, 2):
+            checked = inductor_meta.get("assert_indirect_indexing", True) and not torch.version.hip
+            self._options.update(debug=checked, sanitize_overflow=False)
+        self._extra = len(inductor_meta.get("extra_launcher_args", ()))
+
+    def run(self, *args: Any, grid: Any = None, stream: Any = None, **kwargs: Any) -> None:
+        """As in Inductor, a config that runs out of resources is a failure only if all do."""
+        errors = []
+        with watch.autotuning():
+            for config in self._configs:
+                try:
+                    self._launch(config, args[: len(args) - self._extra], kwargs)
+                except triton.OutOfResources as error:
+                    errors.append(error)
+            if len(errors) == len(self._configs):
+                raise errors[-1]
+
+    def _launch(self, config: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        # A reduction's block was RBLOCK up to torch 2.6.
+        renamed = {"R0_BLOCK": "RBLOCK"} if "RBLOCK" in self._fn.arg_names else {}
+        fixed = {**{renamed.get(name, name): value for name, value in config.kwargs.items()}, **kwargs}
+        names = [name for name in self._fn.arg_names if name not in fixed]
+        if len(args) < len(names):
+            names = [name for name in names if name not in self._constants]
+        arguments = {**self._constants, **dict(zip(names, args, strict=False)), **fixed}
+        self._fn[(1,)](**{"num_warps": config.num_warps, "num_stages": config.num_stages, **self._options, **arguments})
+
+
+def _name(fn: Any, key: int | str) -> str:
+    return str(fn.arg_names[key]) if isinstance(key, int) else key
+
+
+def _specialized(fn: Any, triton_meta: dict[str, Any]) -> Any:
+    """The same kernel, declared so that a launch assumes no more about its arguments than Inductor does."""
+    kinds = {_name(fn, key): kind for key, kind in triton_meta["signature"].items()}
+    known = {_name(fn, key) for key in (*_divisible(triton_meta["configs"][0]), *triton_meta.get("constants", ()))}
+    function: Any = ast.parse(fn.src).body[0]
+    for parameter in function.args.args:
+        if not parameter.annotation and kinds.get(parameter.arg) in _WIDE_SCALARS:
+            parameter.annotation = ast.parse(_WIDE_SCALARS[kinds[parameter.arg]], mode="eval").body
+    plain = [name for name, kind in kinds.items() if name not in known and re.match(r"[*iu]", kind)]
+    source = f"@triton.jit(do_not_specialize={plain})\n{ast.unparse(function)}\n"
+    return _load(source, fn.fn.__globals__)[function.name]
+
+
+def _divisible(hints: Any) -> list[int]:
+    if isinstance(hints, dict):
+        return [path[0] for path, attributes in hints.items() if attributes]
+    return list(getattr(hints, "divisible_by_16", None) or getattr(hints, "divisibility_16", ()))
+
+
+def _load(source: str, scope: dict[str, Any]) -> dict[str, Any]:
+    """From a file, because that is where Triton reads a kernel."""
+    with tempfile.NamedTemporaryFile("w", suffix=".py", encoding="utf-8", delete=False) as file:
+        file.write(source)
+    scope = {**scope, "__name__": "inductor_kernel", "__file__": file.name}
+    exec(compile(source, file.name, "exec", dont_inherit=True), scope)
+    return scope
+
+
+def _autotune(_original: Any, _hints: Any, configs: list[Any], triton_meta: Any, *_args: Any, **kwargs: Any) -> Any:
+    distinct = list({str(config): config for config in configs}.values())
+
+    def decorate(fn: Any) -> Kernel:
+        for config in distinct:
+            if "XBLOCK" not in fn.arg_names:  # the kernel fixes it
+                config.kwargs.pop("XBLOCK", None)
+        return Kernel(fn, distinct, triton_meta, kwargs.get("inductor_meta") or {})
+
+    return decorate
+
+
+def _with_named_hints(heuristic: Callable[..., Any], size_hints: Any, **kwargs: Any) -> Any:
+    """Up to torch 2.5 the hints were a list, and in 2.6 a reduction's axis had another name."""
+    is_reduction = heuristic.__name__ != "pointwise"
+    if not isinstance(size_hints, dict):
+        axes = ("x", "r0_") if is_reduction else ("x", "y", "z")
+        size_hints = dict(zip(axes[-len(size_hints) :] if is_reduction else axes, size_hints, strict=False))
+    return heuristic({"r0_" if axis == "r" else axis: size for axis, size in size_hints.items()}, **kwargs)
+
+
+def _adapt_heuristics(module: Any) -> None:
+    around(module, "cached_autotune", _autotune)
+    if not hasattr(module, "grid"):  # files from before torch 2.7 ask for it
+        module.grid = module.split_scan_grid = module.grid_combo_kernels = returning(None)
+        module.cooperative_reduction_grid = module.grid
+        for name in filter(vars(module).get, _HEURISTICS):
+            around(module, name, _with_named_hints)
+
+
+def _adapt_compiler(module: Any) -> None:
+    module.AsyncCompile.triton = lambda _self, name, source, *_args, **_kwargs: _load(source, {})[name]
+    module.AsyncCompile.wait = returning(None)
+    guards = torch._C._dynamo.guards
+    guards._empty_strided_cuda = lambda size, stride, dtype: torch.empty_strided(
+        size, stride, dtype=dtype, device="cuda"
+    )
+
+
+def _adapt_helpers(module: Any) -> None:
+    module.set_driver_to_gpu = returning(None)
+
+
+def install() -> None:
+    after_import("torch._inductor.async_compile", _adapt_compiler)
+    after_import("torch._inductor.runtime.triton_heuristics", _adapt_heuristics)
+    after_import("torch._inductor.runtime.triton_helpers", _adapt_helpers)

@@ -1,0 +1,57 @@
+"""Keeps the simulation on wherever the user's code runs.
+
+A mode is off while it handles a call, and belongs to one thread. So it must be turned on again in new threads, in the
+backward pass, and in the kernels of custom operators.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import _get_current_function_mode_stack
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
+
+from ..patching import around
+from .arithmetic import Arithmetic
+from .placement import Placement
+
+_TORCHS_OWN = {"aten", "prim", "prims", "quantized", "inductor", "_inductor_test"}
+_gpu_kernels: set[tuple[str, str, str]] = set()
+
+
+def _simulating(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    active = {type(mode) for mode in (*_get_current_function_mode_stack(), *_get_current_dispatch_mode_stack())}
+    with contextlib.ExitStack() as modes:
+        for mode in {Placement, Arithmetic} - active:
+            modes.enter_context(mode())
+        return function(*args, **kwargs)
+
+
+def _register(impl: Callable[..., None], library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **k: Any) -> None:
+    """An operator's kernel for the GPU takes the place of the one for the host."""
+    key = dispatch_key or library.dispatch_key
+    if library.ns in _TORCHS_OWN or key == "Meta" or fn is torch.library.fallthrough_kernel:
+        return impl(library, op_name, fn, dispatch_key, **k)
+    name = (op_name if isinstance(op_name, str) else op_name.name()).rpartition("::")[2]
+    slot = (library.ns, name, key.replace("CUDA", "CPU"))
+    if "CUDA" in key:
+        _gpu_kernels.add(slot)
+        torch.library._impls.discard("/".join(slot))
+    elif slot in _gpu_kernels:
+        return None
+    return impl(library, op_name, functools.partial(_simulating, fn), slot[2], **k)
+
+
+def install() -> None:
+    Placement().__enter__()
+    Arithmetic().__enter__()
+    around(threading.Thread, "_bootstrap_inner", _simulating)
+    around(torch.autograd.function.BackwardCFunction, "apply", _simulating)
+    if hasattr(torch.autograd, "_engine_run_backward"):  # which also covers hooks
+        around(torch.autograd, "_engine_run_backward", _simulating)
+    around(torch.library.Library, "impl", _register)

@@ -1,0 +1,46 @@
+"""A case's failure as one script that needs nothing else, not yet reduced."""
+
+import threading
+from dataclasses import replace
+
+from trimton.errors import BadInput, CannotRun
+from trimton.finding import Finding
+from trimton.intake.case import Case, Form
+from trimton.options import Options
+from trimton.oracle.lab import Interrupted, Lab
+from trimton.progress import Listener, Step
+from trimton.reduce.python.formatting import formatted, with_header
+from trimton.reduce.start import choose_start
+from trimton.report import verdicts
+from trimton.report.result import Result, Status
+from trimton.reproduce import reproduce
+from trimton.surroundings import settle
+from trimton.tracker import Tracker
+
+TITLE = "Captured with Triton"
+
+
+def capture(case: Case, listener: Listener, stop: threading.Event) -> tuple[Result, str | None]:
+    if case.form in (Form.MLIR, Form.TRACEBACK):
+        raise BadInput("There is no Python to run in it, and so no launch to capture.")
+    case = replace(case, environment=settle(case.environment, case.command))
+    environment, tracker = case.environment, Tracker(Result(Status.NOT_REPRODUCED, "", None, None), listener)
+    with Lab(
+        environment.triton, environment.requirements, Options(), lambda text: tracker.announce(Step.FETCH, text), stop
+    ) as lab:
+        try:
+            finding = reproduce(case, lab, tracker)
+            script = _script(finding, lab, tracker) if finding else None
+        except Interrupted:
+            raise CannotRun("The run was stopped before a launch was captured.") from None
+    return tracker.result, script
+
+
+def _script(finding: Finding, lab: Lab, tracker: Tracker) -> str:
+    start = choose_start(finding, lab)
+    if start is None or start.beside:
+        raise CannotRun(f"{tracker.result.summary} No standalone script fails the same way.")
+    if not start.program.captured:
+        tracker.note("No one launch shows the failure, so the script holds all the code, with its modules joined in.")
+    title = f"{TITLE} {lab.release} on {finding.target.name}: {verdicts.describe(finding.failure)}"
+    return with_header(formatted(start.program.text, start.program.captured), title, verdicts.headline(finding.failure))
