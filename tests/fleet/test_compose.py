@@ -98,7 +98,8 @@ def test_secrets_have_no_default_and_settings_exist():
     assert set(re.findall(r"\$\{(\w+):\?", COMPOSE)) == set(SECRETS)
     assert not re.search(r"\$\{\w*(PASSWORD|TOKEN|SECRET|KEY):-[^}]", COMPOSE)
     given = {name for service in services({}).values() for name in service["environment"] if "TRIMTON" in name}
-    assert given - {f"TRIMTON_{name.upper()}" for name in Settings.model_fields} == {"TRIMTON_CACHE_GB"}
+    of_the_engine = {"TRIMTON_CACHE_GB", "TRIMTON_RELEASES"}
+    assert given - {f"TRIMTON_{name.upper()}" for name in Settings.model_fields} == of_the_engine
 
 
 def test_nothing_runs_as_root():

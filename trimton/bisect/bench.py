@@ -40,7 +40,7 @@ class Bench:
             observations = self.observe(list(trials.values()))
             for (key, trial), observation in zip(trials.items(), observations, strict=True):
                 kernel = self._kernel if trial.files is self.finding.original.files else None
-                found[key] = read_cell(str(key), self.finding.failure, trial, observation, kernel)
+                found[key] = read_cell(str(key), self.finding.failure, observation, kernel)
             trials = {key: trial for key, trial in trials.items() if found[key].outcome is Outcome.PASSES}
         return found
 
@@ -48,8 +48,9 @@ class Bench:
         return Cell(value, Outcome.SAME, verdicts.headline(self.finding.failure), Outcome.SAME)
 
     def with_original(self, cells: Mapping[str, Cell], trials: Mapping[str, Trial]) -> dict[str, Cell]:
-        """The cells that `trials`, which run the reporter's own files, are for."""
-        return {key: replace(cells[key], original=cell.outcome) for key, cell in self.cells(trials).items()}
+        """Adds the outcome of the reporter's own files, which `trials` run, to the cells that lack it."""
+        found = self.cells({key: trial for key, trial in trials.items() if not cells[key].original})
+        return {key: replace(cells[key], original=cell.outcome) for key, cell in found.items()}
 
     def observe(self, trials: Sequence[Trial]) -> list[Observation]:
         futures: list[Future[Observation]] = []

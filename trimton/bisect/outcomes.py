@@ -1,7 +1,7 @@
 """What one trial says about a failure. Only a run that got through the place of the failure passes."""
 
 from trimton.oracle.failure import Failure, Kind
-from trimton.oracle.trial import Observation, Trial
+from trimton.oracle.trial import Observation
 from trimton.report import verdicts
 from trimton.report.result import Cell, Outcome, Result
 
@@ -9,14 +9,14 @@ MESSAGE_CHARACTERS = 500
 CRASH_RUNS = 2  # a crash depends on what happens to be in memory
 
 
-def read_cell(value: str, expected: Failure, trial: Trial, observation: Observation, kernel: str | None = None) -> Cell:
+def read_cell(value: str, expected: Failure, observation: Observation, kernel: str | None = None) -> Cell:
     """`kernel` is the one that fails, where the script has several."""
     failures = [incident.failure for incident in observation.incidents]
     if same := [failure for failure in failures if expected.resembles(failure)]:
         return _cell(value, Outcome.SAME, verdicts.headline(same[0]))
     if failures:
         return _cell(value, Outcome.OTHER, f"{verdicts.describe(failures[0])}: {verdicts.headline(failures[0])}")
-    needs_compiling = expected.kind is not Kind.HOST_ERROR and trial.action != "replay"
+    needs_compiling = expected.kind is not Kind.HOST_ERROR
     if doubt := _why_unfinished(observation) or (needs_compiling and _why_uncompiled(observation, kernel)):
         return _cell(value, Outcome.UNAVAILABLE, doubt)
     return Cell(value, Outcome.PASSES)

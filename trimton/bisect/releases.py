@@ -43,7 +43,7 @@ class ReleaseRow:
         return {release: cell.outcome for release, cell in self._cells.items()}
 
     def _confirm(self, releases: Collection[str]) -> None:
-        wanted = [cell.value for cell in self.cells if cell.value in releases and not cell.original]
+        wanted = [cell.value for cell in self.cells if cell.value in releases]
         trials = {release: replace(self._bench.finding.original, release=release) for release in wanted}
         self._cells |= self._bench.with_original(self._cells, trials)
 

@@ -13,10 +13,9 @@ from trimton.bisect.passes import pass_row
 from trimton.bisect.releases import ReleaseRow
 from trimton.bisect.targets import target_row
 from trimton.finding import Finding
-from trimton.oracle.failure import Kind
 from trimton.oracle.lab import Interrupted, Lab
 from trimton.oracle.releases import cached_releases, known_releases
-from trimton.oracle.trial import Trial
+from trimton.oracle.trial import REPLAY, Trial
 from trimton.progress import Step
 from trimton.tracker import Tracker
 
@@ -45,7 +44,7 @@ class _Stage:
         cached = [release for release in allowed if release in cached_releases()]
         self._tracker.note(*notes, *self._hang_notes())
         self._search_releases(cached, free=() if bench.hangs else cached)
-        if bench.minimized.action != "replay":
+        if bench.minimized.action != REPLAY:
             self._vary_launch()
             self._vary_target()
             self._leave_out_passes()
@@ -73,7 +72,7 @@ class _Stage:
                 self._store(targets=row)
 
     def _leave_out_passes(self) -> None:
-        if self._bench.finding.failure.stage not in ("frontend", "host"):
+        if self._bench.finding.failure.stage not in ("frontend", "load", "host"):
             self._start("Leaving out one pass at a time")
             self._store(passes=pass_row(self._bench))
 
@@ -87,9 +86,8 @@ class _Stage:
 
     def _store(self, **fields: Any) -> None:
         changes = [*self._changes, *workarounds.other_release(self._releases.cells, self._bench.lab.release)]
-        ran = self._executed or self._bench.finding.failure.kind is Kind.HOST_ERROR
         bisection = replace(self._tracker.result.bisection, **fields)
-        self._tracker.update(bisection=bisection, workarounds=workarounds.as_workarounds(changes, ran))
+        self._tracker.update(bisection=bisection, workarounds=workarounds.as_workarounds(changes, self._executed))
         self._tracker.announce(Step.BISECT, self._doing)
 
     def _announce_downloads(self, releases: Collection[str]) -> None:

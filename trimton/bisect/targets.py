@@ -1,6 +1,6 @@
 """The row of targets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from trimton.bisect.bench import Bench
@@ -21,19 +21,27 @@ GENERATIONS = (
     "gfx1100",
     "gfx1201",
 )
-FOR_HANGS = ("sm_80", "sm_90", "gfx942")
+# The commonest cards. The original, which costs far more to compile, is run on the rest only if it surprises here.
+COMMON = ("sm_80", "sm_90", "gfx942")
 
 
 def target_row(bench: Bench) -> Iterator[tuple[Cell, ...]]:
     """Yields the row, then again with the original's outcomes: another target may fail on what reduction cut."""
     own = bench.finding.target.name
-    others = [name for name in (FOR_HANGS if bench.hangs else GENERATIONS) if name != own]
+    others = [name for name in (COMMON if bench.hangs else GENERATIONS) if name != own]
     cells = bench.cells({name: replace(bench.minimized, target=TARGETS[name]) for name in others})
-    ran = [name for name in others if cells[name].outcome is not Outcome.UNAVAILABLE]
     cells[own] = bench.own_cell(own)
     yield _in_order(cells)
-    originals = {name: replace(bench.finding.original, target=TARGETS[name]) for name in ran}
-    yield _in_order(cells | bench.with_original(cells, originals))
+    cells |= _confirmed(bench, cells, COMMON)
+    yield _in_order(cells)
+    if any(cell.disagrees for cell in cells.values()):
+        yield _in_order(cells | _confirmed(bench, cells, others))
+
+
+def _confirmed(bench: Bench, cells: dict[str, Cell], names: Iterable[str]) -> dict[str, Cell]:
+    wanted = [name for name in names if name in cells and cells[name].outcome is not Outcome.UNAVAILABLE]
+    trials = {name: replace(bench.finding.original, target=TARGETS[name]) for name in wanted}
+    return bench.with_original(cells, trials)
 
 
 def _in_order(cells: dict[str, Cell]) -> tuple[Cell, ...]:

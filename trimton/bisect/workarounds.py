@@ -9,7 +9,6 @@ from trimton.bisect.bench import Bench
 from trimton.bisect.knobs import DEFAULT, Knob, Role
 from trimton.bisect.parameters import LaunchStudy, Steps, value_at
 from trimton.bisect.remedies import source_changes, switches_for
-from trimton.oracle.failure import Kind
 from trimton.report.result import Cell, Outcome, Workaround
 
 
@@ -42,7 +41,7 @@ def remedies(bench: Bench, study: LaunchStudy | None) -> list[str]:
     changes = source_changes(study.program, bench.lab.release) if study else ()
     trials = {words: study.trial([edit]) for words, edit in changes if study}
     base = study.trial() if study else bench.finding.original
-    if bench.finding.failure.kind not in (Kind.HOST_ERROR, Kind.FRONTEND_ERROR):
+    if bench.finding.failure.stage not in ("frontend", "host"):
         for name, value in switches_for(base.target):
             trials[f"Set `{name}={value}` in the environment"] = replace(base, switches={**base.switches, name: value})
     return [words for words, cell in bench.cells(trials).items() if cell.outcome is Outcome.PASSES]

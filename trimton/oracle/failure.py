@@ -63,6 +63,8 @@ class Failure:
             return False
         if self.kind == Kind.ASSERTION and self.function and not _is_generic(self.function):
             return _unqualified(self.function) == _unqualified(other.function or "")
+        if self.kind == Kind.FRONTEND_ERROR:
+            return _unwrapped(self.essence) == _unwrapped(other.essence)
         return self.essence == other.essence
 
     def _same_place(self, other: "Failure") -> bool:
@@ -75,6 +77,11 @@ def _family(pass_name: str | None) -> str:
     """One pass goes by several names: each vendor has its own lowering, and releases move passes between prefixes."""
     name = re.sub(r"triton|nvidia|amd|gpu|-", "", pass_name or "")
     return _RENAMED_PASSES.get(name, name)
+
+
+def _unwrapped(essence: str) -> str:
+    """Releases quote a frontend error's cause as `words`, `ValueError: words` or `ValueError('words')`."""
+    return re.sub(r"\w+Error[:(]|\W", "", essence)
 
 
 def _unqualified(function: str) -> str:

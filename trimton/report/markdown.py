@@ -16,7 +16,6 @@ _ATTACHED = {
     "reproducer.mlir": ("MLIR reproducer", "mlir"),
     "reproducer.ll": ("LLVM IR", "llvm"),
     "reproducer.ptx": ("PTX", "ptx"),
-    "reproducer.sh": ("The failing command", "sh"),
 }
 
 

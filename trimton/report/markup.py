@@ -30,7 +30,10 @@ def prose(sentence: str) -> str:
 def _word(word: str) -> str:
     if (span := _SPAN.fullmatch(word)) and span[2].strip():
         return f"{span[1]}{code(span[2])}{span[3]}"
-    return word if _PLAIN.fullmatch(word) else code(word)
+    if _PLAIN.fullmatch(word):
+        return word
+    stem = word.rstrip(".,:;") or word
+    return code(stem) + word[len(stem) :]
 
 
 def _longest_backtick_run(text: str) -> int:

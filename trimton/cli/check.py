@@ -1,0 +1,111 @@
+"""`trimton check`."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trimton.bisect.outcomes import read_cell, runs_to_pass
+from trimton.cli import flags
+from trimton.cli.received import from_document
+from trimton.errors import BadInput, CannotRun, TrimtonError
+from trimton.intake import read_environment
+from trimton.intake.case import Hints
+from trimton.intake.limits import read_file
+from trimton.intake.switches import find_switches
+from trimton.intake.text import decode
+from trimton.mlir.reproducer import FILE_NAME, Reproducer
+from trimton.options import Options
+from trimton.oracle.failure import Failure, Kind
+from trimton.oracle.lab import Lab
+from trimton.oracle.releases import installed_release
+from trimton.oracle.trial import SCRIPT_NAME, Trial
+from trimton.report.result import Cell, Outcome, Result, Status
+from trimton.report.terminal import printable
+from trimton.targets import Target
+
+SKIP = 125  # to `git bisect run` any other error code would mean that the commit is bad
+_EXIT_CODES = {Outcome.PASSES: 0, Outcome.SAME: 1}
+_A_DAY = 86_400
+
+
+class _Check(click.Command):
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        try:
+            return super().make_context(*args, **kwargs)
+        except click.UsageError as error:
+            error.show()
+            sys.exit(SKIP)
+
+
+@click.command(cls=_Check)
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, exists=True, file_okay=False))
+@click.option("--triton", metavar="VERSION", help="Default: the installed Triton, else the result's release.")
+@flags.gpu
+@flags.requirements
+def check(folder: Path, triton: str | None, gpu: str | None, requirements: tuple[str, ...]) -> None:
+    """Run the result in DIR again, as the test for `git bisect run`. The GPU is the result's unless one is named.
+
+    Exits 0 where it passes, 1 on the same failure, and 125 on another failure or where it cannot tell.
+    """
+    try:
+        result, failure = _read_result(folder)
+        named = read_environment(Hints(triton, gpu or result.target, requirements=requirements))
+        trial = _trial(folder, named.targets[0])
+        cell = _run(trial, failure, named.triton or _default_release(result), named.requirements, runs_to_pass(result))
+    except TrimtonError as error:
+        click.echo(f"Error: {printable(str(error))}", err=True)
+        sys.exit(SKIP)
+    detail = cell.message or "nothing was executed"
+    click.echo(printable(f"Triton {cell.value} on {trial.target.name}: {cell.outcome} ({detail})"))
+    sys.exit(_EXIT_CODES.get(cell.outcome, SKIP))
+
+
+def _read_result(folder: Path) -> tuple[Result, Failure]:
+    path = folder / "result.json"
+    try:
+        result = from_document(json.loads(_text(path)), {})
+    except (KeyError, TypeError, ValueError):
+        raise BadInput(f"{path} is not a result of `trimton minimize`.") from None
+    if result.status is not Status.MINIMIZED or not result.failure:
+        raise BadInput(f"{path} holds no reproduced failure to check: its status is {result.status}.")
+    if not result.simulated:
+        raise CannotRun(f"This failure needs a real GPU, and `check` only compiles. Run {SCRIPT_NAME} on that GPU.")
+    return result, result.failure
+
+
+def _trial(folder: Path, target: Target) -> Trial:
+    if (folder / FILE_NAME).exists() and not (folder / SCRIPT_NAME).exists():
+        text = _text(folder / FILE_NAME)
+        return Reproducer.read(text).trial(target, find_switches(text))
+    return Trial.of_script(_text(folder / SCRIPT_NAME), target)
+
+
+def _default_release(result: Result) -> str | None:
+    if installed_release():
+        return None
+    if Path("python/triton/__init__.py").exists():  # a wheel would give every commit the same answer
+        raise CannotRun(f"This is a Triton checkout, but {sys.executable} has no Triton. Install the build there.")
+    click.echo("No Triton is installed, so the result's release is used.", err=True)
+    return result.triton
+
+
+def _run(trial: Trial, failure: Failure, release: str | None, requirements: Sequence[str], runs: int) -> Cell:
+    options = Options(budget=_A_DAY, hang_seconds=_hang_seconds(failure))
+    with Lab(release, requirements, options, lambda message: click.echo(message, err=True)) as lab:
+        cells = (read_cell(lab.release, failure, lab.run_fresh([trial])[0]) for _ in range(runs))
+        return next((cell for cell in cells if cell.outcome is not Outcome.PASSES), Cell(lab.release, Outcome.PASSES))
+
+
+def _hang_seconds(failure: Failure) -> float:
+    """The limit that the result was found under."""
+    found = failure.kind is Kind.COMPILE_HANG and re.search(r"did not finish in (\d+(?:\.\d+)?) s", failure.message)
+    return float(found[1]) if found else Options.hang_seconds
+
+
+def _text(path: Path) -> str:
+    return decode(path.name, read_file(path))
