@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.github.rendered import Rendered
-from trimton.report.markdown import fence
+from trimton.report.markup import fence
 from trimton_store.github.comment import fitted
 from trimton_store.github.privacy import Redactor
 

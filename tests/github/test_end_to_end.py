@@ -47,6 +47,7 @@ def answered_case(api):
 def assert_one_comment_whose_script_fails(github, case):
     [comment] = github.comments.values()
     assert comment["issue"] == 1 and "still running" not in comment["body"]
+    assert "| Target | sm_75 |" in comment["body"]
     [script] = Rendered(comment["body"]).blocks("python")
     assert "unused" not in script and "doubled" not in script
     with Lab("3.6.0", (), Options(jobs=1)) as lab:

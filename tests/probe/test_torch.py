@@ -147,6 +147,8 @@ SCRIPTS = {
         small, one = x.to(torch.float8_e4m3fn), torch.ones((), device="cuda")
         assert torch._scaled_mm(small, small.T, one, one, out_dtype=torch.half).shape == (32, 32)
         assert torch.mm(x.half(), x.half(), out_dtype=torch.float32).dtype == torch.float32
+        rows = torch.nested.nested_tensor([x[:2], x[:4]], layout=torch.jagged, device="cuda")
+        assert (rows * 2).values().is_cuda and (x.to_sparse() * 2).to_dense().is_cuda
         q = x.half().view(1, 1, 32, 32)
         with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.EFFICIENT_ATTENTION):
             assert torch.nn.functional.scaled_dot_product_attention(q, q, q).shape == q.shape
@@ -193,8 +195,19 @@ def test_amd_answers_as_rocm_does(reaches_the_end):
     reaches_the_end(script, target="gfx942")
 
 
-def test_a_host_tensor_is_refused_as_on_a_real_gpu(observe):
-    assert "cannot be accessed from Triton (cpu tensor?)" in observe("launch(torch.ones(16))").failure.message
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("launch(x.cpu())", "cannot be accessed from Triton (cpu tensor?)"),
+        ("fill[(16 / 8,)](x, 16)", "cannot be interpreted as an integer"),
+        ("x.view(5)", "invalid for input of size 16"),
+        ("x @ x.half()", "same dtype"),
+        ("x.to('gpu')", "device string: gpu"),
+    ],
+)
+def test_a_mistake_fails_as_on_a_real_gpu(observe, statement, message):
+    failure = observe(f"def step(x):\n    {statement}", "step(torch.ones(16, device='cuda'))").failure
+    assert message in failure.message and failure.function != "__call__"
 
 
 def test_the_hosts_own_memory_is_really_used(observe):

@@ -8,7 +8,8 @@ from pathlib import Path
 from trimton.errors import BadInput
 
 _MARKER = "result.json"
-_OUTPUTS = ("minimized.py", "original.py", "launch.py", "passing.py", "inputs.json", "report.md", _MARKER, "reproducer.*")
+_SCRIPTS = ("minimized.py", "original.py", "launch.py", "passing.py")
+_OUTPUTS = (*_SCRIPTS, "inputs.json", "report.md", _MARKER, "reproducer.*")
 
 
 class OutputFolder:

@@ -41,7 +41,7 @@ class Lab:
         self._resources = contextlib.ExitStack()
         self._toolchains: dict[str | None, Toolchain] = {}
         self._warm: dict[tuple[bool, bool], Probe] = {}  # by whether it is for replays, and whether it is real
-        self._bare: dict[tuple[bool | Path, ...], Probe] = {}
+        self._bare: dict[tuple[object, ...], Probe] = {}
 
     def __enter__(self) -> Self:
         self.release = self.toolchain(self._wanted).release

@@ -46,7 +46,7 @@ _FIXED_ENVIRONMENT = {
 
 class Probe:
     """With `warm`, it has the toolchain's Triton loaded and has compiled for that target. Without, it has only torch,
-    and each trial names the Triton to import. One that is for replays only has no torch. Only a real one sees the GPUs."""
+    and each trial names the Triton to import. One for replays has no torch. Only a real one sees the GPUs."""
 
     def __init__(
         self,

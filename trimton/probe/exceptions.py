@@ -38,7 +38,8 @@ def describe(error: BaseException) -> dict[str, Any]:
 
 def _frames(error: BaseException) -> list[traceback.FrameSummary]:
     frames = traceback.extract_tb(error.__traceback__)
-    return [frame for frame in frames if not frame.filename.startswith(_PROBE_FOLDER)]
+    # The simulation calls every operator through torch/_ops.py, which a real run does not.
+    return [f for f in frames if not f.filename.startswith(_PROBE_FOLDER) and not f.filename.endswith("/torch/_ops.py")]
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

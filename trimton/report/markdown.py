@@ -8,8 +8,6 @@ from trimton.report.markup import code, fence, prose
 from trimton.report.owner import likely_owner
 from trimton.report.result import Cell, Outcome, Result, Status
 
-__all__ = ["code", "fence", "to_markdown"]
-
 OPEN_LINES = 60  # a longer script is collapsed
 MESSAGE_LINES = 8
 _ATTACHED = {

@@ -81,7 +81,7 @@ class _Crash(Descent):
         return self._rehearsal(program, self._near(program))
 
     def _rehearsal(self, program: Program, near: Program | None = None) -> Trial:
-        script = self._isolated.trial(program.text, near and near.text)
+        script = self._isolated.trial(program.text, near.text if near else None)
         return trials.rehearsed(script, False, also_check=_also_check(self.failure), neighbour=near and PASSING_NAME)
 
     def _near(self, program: Program) -> Program | None:

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.tree import SyntaxTreeNode
 
-from trimton.report.markdown import fence
+from trimton.report.markup import fence
 from trimton_store.github.inline import plain_line, safe_line
 from trimton_store.github.privacy import Redactor
 

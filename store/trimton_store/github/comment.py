@@ -5,7 +5,7 @@ from itertools import islice
 
 from sqlalchemy.orm import Session
 
-from trimton.report.markdown import code, fence
+from trimton.report.markup import code, fence
 from trimton.report.result import Status
 from trimton_store.github.blocks import CLOSE_FOLD, OPEN_FOLD, Block, safe_blocks
 from trimton_store.github.privacy import Redactor

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from markdown_it.token import Token
 
-from trimton.report.markdown import code
+from trimton.report.markup import code
 from trimton_store.github.privacy import Redactor
 
 # GitHub acts on these even when they are escaped, but never inside code.

@@ -69,7 +69,7 @@ def _is_excused(is_raise: bool) -> bool:
     error = sys.exc_info()[1]
     if error is None or hasattr(error, SNAPSHOT_ATTRIBUTE) or isinstance(error, _NEVER_CHECKS):
         return False
-    is_verdict = isinstance(error, AssertionError) or type(error).__name__ == "Failed"  # pytest's
+    is_verdict = isinstance(error, AssertionError) or type(error).__name__ in ("Failed", "GradcheckError")
     is_exit = isinstance(error, SystemExit) and bool(error.code)
     return (is_verdict or is_exit or (is_raise and isinstance(error, Exception))) and dependence.explains(error)
 

@@ -34,7 +34,8 @@ class _Rehearsal:
             code = start().asm
             widths = [int(count or 1) * int(bits) // 8 for count, bits in _PTX_ACCESS.findall(code.get("ptx", ""))]
             operations = sorted(set(re.findall(r"\btt\.(\w+)", code["ttgir"])))
-            self._facts.append({"operations": operations, "widest_access": max(widths, default=1) if "ptx" in code else None})
+            widest = max(widths, default=1) if "ptx" in code else None
+            self._facts.append({"operations": operations, "widest_access": widest})
 
     def for_difference(self, launch: Launch, start: hook.Start) -> None:
         arguments = Arguments.of(launch)

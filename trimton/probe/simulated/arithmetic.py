@@ -41,7 +41,7 @@ class Arithmetic(TorchDispatchMode):  # type: ignore[misc]
         if getattr(func, "namespace", None) != "aten" or func.is_view or name in _MEMORYLESS:
             return func(*args, **kwargs)
         inputs = list(tensors_in((args, kwargs)))
-        if _is_on_meta(inputs, kwargs.get("device")):
+        if _is_on_meta(inputs, kwargs.get("device")) or any(tensor.is_nested for tensor in inputs):
             return func(*args, **kwargs)
         unknown = any(map(contents.is_unknown, inputs))
         if unknown and _reveals_values(func, name, inputs):

@@ -40,7 +40,9 @@ class Launcher:
     def __init__(self, *_args: Any) -> None:
         pass
 
-    __call__ = staticmethod(returning(None))
+    def __call__(self, *args: Any, **_kwargs: Any) -> None:
+        if any(isinstance(size, float) for size in args[:3]):  # the grid
+            raise TypeError("'float' object cannot be interpreted as an integer")
 
 
 class Driver:

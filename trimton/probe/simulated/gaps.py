@@ -6,6 +6,7 @@ import dis
 import re
 import sys
 import types
+from collections.abc import Iterator
 
 _PROBE = __name__.rpartition(".simulated.")[0]
 # They need the real driver, or several devices, or code generation.
@@ -13,10 +14,13 @@ _NOT_SIMULATED = re.compile(
     r"torch\.(_C|cuda|accelerator|backends|distributed|(autograd\.)?profiler|_dynamo|_inductor"
     r"|_higher_order_ops|_subclasses|utils\.cpp_extension)\b|triton\.(backends\.\w+\.driver|runtime\.build|common\.build|profiler)\b"
 )
-_NOT_SIMULATED_WORDS = re.compile(
-    r"DID NOT RAISE|Error not raised|non-CUDA tensor|Cannot access accelerator|Expected a 'c(pu|uda)' device"
-    r"|Invalid device ordinal|\bCPU\b.*(support|implement)|(support|implement).*\bCPU\b"
+_HOST_LACKS = re.compile(
+    r"non-CUDA tensor|Cannot access accelerator|Expected a 'c(pu|uda)' device"
+    r"|\bCPU\b.*(support|implement)|(support|implement).*\bCPU\b"
 )
+# A test may expect an error that only a running kernel, or a real device, gives.
+_NEVER_RAISED = re.compile(r"^DID NOT RAISE|^\w+Error not raised")
+_CALLING_ONLY_TORCH = (".arithmetic", ".cost", ".marks", ".placement", ".autocast")
 
 
 def is_gap(error: BaseException) -> bool:
@@ -24,13 +28,22 @@ def is_gap(error: BaseException) -> bool:
         return True
     if isinstance(error, ImportError) and _NOT_SIMULATED.match(error.name or ""):
         return True
-    origin = _origin(error)
-    module = str(origin.tb_frame.f_globals.get("__name__")) if origin else ""
-    if origin and module.startswith(f"{_PROBE}.") and not _only_passes_on(origin):
-        return True
-    is_users = module.partition(".")[0] not in ("torch", "pytest", "_pytest", _PROBE.partition(".")[0])
-    is_users &= not str(error).endswith("not raised")  # by unittest
-    return bool(_NOT_SIMULATED.match(module) or (not is_users and _NOT_SIMULATED_WORDS.search(str(error))))
+    steps = list(_steps(error))
+    if not steps or _is_our_mistake(steps):
+        return bool(steps)
+    module = _module(steps[-1])
+    return bool(_NOT_SIMULATED.match(module) or _NEVER_RAISED.search(str(error))) or (
+        module.startswith(("torch", f"{_PROBE}.")) and bool(_HOST_LACKS.search(str(error)))
+    )
+
+
+def _is_our_mistake(steps: list[types.TracebackType]) -> bool:
+    """Whether the probe failed, other than by forwarding the user's arguments or by raising as a GPU would."""
+    ours = [step for step in steps if _module(step).startswith(f"{_PROBE}.")]
+    if not ours or (ours[-1] is not steps[-1] and not _module(ours[-1]).endswith(_CALLING_ONLY_TORCH)):
+        return False
+    instruction = dis.opname[ours[-1].tb_frame.f_code.co_code[ours[-1].tb_lasti]]
+    return instruction not in ("CALL_FUNCTION_EX", "RAISE_VARARGS")
 
 
 def _is_stand_in(value: object) -> bool:
@@ -39,16 +52,14 @@ def _is_stand_in(value: object) -> bool:
     return any(str(getattr(each, "__module__", "")).startswith(f"{_PROBE}.") for each in (value, type(value)))
 
 
-def _origin(error: BaseException) -> types.TracebackType | None:
-    """The innermost frame outside the standard library."""
-    origin, trace = None, error.__traceback__
+def _steps(error: BaseException) -> Iterator[types.TracebackType]:
+    """Its traceback, outside the standard library."""
+    trace = error.__traceback__
     while trace:
-        if str(trace.tb_frame.f_globals.get("__name__")).partition(".")[0] not in sys.stdlib_module_names:
-            origin = trace
+        if _module(trace).partition(".")[0] not in sys.stdlib_module_names:
+            yield trace
         trace = trace.tb_next
-    return origin
 
 
-def _only_passes_on(origin: types.TracebackType) -> bool:
-    """Whether the frame was forwarding the user's own arguments to torch, or raised on purpose as a GPU would."""
-    return dis.opname[origin.tb_frame.f_code.co_code[origin.tb_lasti]] in ("CALL_FUNCTION_EX", "RAISE_VARARGS")
+def _module(step: types.TracebackType) -> str:
+    return str(step.tb_frame.f_globals.get("__name__"))

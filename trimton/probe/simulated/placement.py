@@ -40,7 +40,7 @@ class Placement(TorchFunctionMode):  # type: ignore[misc]
         kwargs = dict(kwargs or {})
         if func in _PARSING_DEVICES and args and type(args[0]) is int:
             args = (f"cuda:{args[0]}", *args[1:])
-        if func in _NO_TENSORS_MADE or getattr(func, "namespace", "aten") != "aten":
+        if func in _NO_TENSORS_MADE or _is_custom_operator(func):
             return func(*args, **kwargs)
         if (handler := _HANDLERS.get(func)) and not args[0].is_meta:
             return handler(*args, **kwargs)
@@ -48,6 +48,11 @@ class Placement(TorchFunctionMode):  # type: ignore[misc]
         if contents.answers_check(name, inputs):
             return True
         return _call_placed(func, autocast.widened(name, args), kwargs, inputs)
+
+
+def _is_custom_operator(func: Any) -> bool:
+    """Its own kernel decides where its results are."""
+    return isinstance(func, torch._ops.OpOverload | torch._ops.OpOverloadPacket) and not str(func).startswith("aten.")
 
 
 def _call_placed(func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Any]) -> Any:
@@ -62,7 +67,7 @@ def _call_placed(func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Any]
     pinned = kwargs.pop("pin_memory", False)
     with contents.computing(on_host):
         result = func(*args, **kwargs)
-    if on_host and not isinstance(func, torch._ops.OpOverloadPacket):
+    if on_host:
         for tensor in tensors_in(result):
             mark(tensor, "host")
             mark(tensor, "pinned", pinned or is_pinned(tensor))
@@ -138,7 +143,8 @@ _NO_TENSORS_MADE = {
     Tensor.shape.__get__,
     Tensor.dtype.__get__,
     Tensor.stride,
-    Tensor.set_,
+    torch.ops.aten.set_.source_Storage_storage_offset,
+    torch.ops.aten.set_.source_Storage,
 }
 _MAY_ALIAS = {torch.as_tensor, torch.asarray}
 

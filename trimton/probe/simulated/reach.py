@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -20,15 +21,16 @@ from ..patching import around
 from .arithmetic import Arithmetic
 from .placement import Placement
 
-_TORCHS_OWN = {"aten", "prim", "prims", "quantized", "inductor", "_inductor_test"}
+_TORCHS_OWN = {"aten", "prim", "prims", "quantized"}
 _gpu_kernels: set[tuple[str, str, str]] = set()
 
 
 def _simulating(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     active = {type(mode) for mode in (*_get_current_function_mode_stack(), *_get_current_dispatch_mode_stack())}
     with contextlib.ExitStack() as modes:
-        for mode in {Placement, Arithmetic} - active:
-            modes.enter_context(mode())
+        for mode in (Placement, Arithmetic):
+            if mode not in active:
+                modes.enter_context(mode())
         return function(*args, **kwargs)
 
 
@@ -44,7 +46,9 @@ def _register(impl: Callable[..., None], library: Any, op_name: Any, fn: Any, di
         torch.library._impls.discard("/".join(slot))
     elif slot in _gpu_kernels:
         return None
-    return impl(library, op_name, functools.partial(_simulating, fn), slot[2], **k)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about replacing a kernel
+        return impl(library, op_name, functools.partial(_simulating, fn), slot[2], **k)
 
 
 def install() -> None:

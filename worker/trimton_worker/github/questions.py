@@ -11,7 +11,7 @@ from trimton.intake.gpus import named_targets
 from trimton.intake.issue import find_script
 from trimton.intake.releases import named_release
 from trimton.oracle.releases import check_release
-from trimton.report.markdown import code, fence
+from trimton.report.markup import code, fence
 from trimton_store.github.issues import Issue
 from trimton_store.github.outbox import Command
 from trimton_store.submissions import Submission

@@ -1,0 +1,50 @@
+"""The cases and their answers."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimton.intake import read_case
+from trimton.intake.case import Case, Hints
+from trimton.reduce.python.size import count_tokens
+
+CASES = Path(__file__).parent / "cases"
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    script: Path
+    triton: str
+    target: str
+    kind: str
+    match: str
+    requirements: tuple[str, ...] = ()
+    reference_tokens: int | None = None
+
+    @property
+    def flags(self) -> list[str]:
+        return [f"--triton={self.triton}", f"--gpu={self.target}", *(f"--require={spec}" for spec in self.requirements)]
+
+    def as_case(self) -> Case:
+        return read_case(self.script, Hints(self.triton, self.target, requirements=self.requirements))
+
+
+def answers(name: str) -> dict:
+    return json.loads((CASES / name / "case.json").read_text())
+
+
+def simulated_names() -> list[str]:
+    names = sorted(path.parent.name for path in CASES.glob("*/case.json"))
+    return [name for name in names if not answers(name)["needs_gpu"]]
+
+
+def load(name: str) -> Sample:
+    known, reference = answers(name), CASES / name / "reference.py"
+    return Sample(
+        name,
+        CASES / name / "repro.py",
+        *(known[field] for field in ("triton", "target", "kind", "match")),
+        tuple(known.get("requirements", ())),
+        count_tokens(reference.read_text()) if reference.exists() else None,
+    )
