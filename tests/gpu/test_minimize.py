@@ -3,23 +3,11 @@ import sys
 
 import pytest
 
-from tests.runtime.samples import IMPORTS, LOST_UPDATES, PASSES, WILD_INDEX, WRONG_MEAN, minimized
+from tests.runtime.samples import LONG_LOOP, LOST_UPDATES, PASSES, WILD_INDEX, WRONG_MEAN, minimized
+from tests.scripts import ASSERTS_IN_A_PASS
 from trimton.report.result import Status
 
 pytestmark = pytest.mark.gpu
-
-# About five seconds, after which it ends by itself.
-LONG_LOOP = f"""{IMPORTS}
-@triton.jit
-def spin(p, n):
-    x = tl.load(p)
-    for _ in range(n):
-        x = x * 0.999 + 1
-    tl.store(p, x)
-
-for n in (1000, 2_000_000_000):
-    spin[(1,)](torch.ones(1, device="cuda"), n)
-"""
 
 
 def run_plainly(result, name, folder):
@@ -60,6 +48,15 @@ def test_a_race_is_not_a_miscompile(tmp_path):
     result = minimized(LOST_UPDATES, tmp_path)
     assert (result.failure.essence, result.failure.blame) == ("programs race", "kernel")
     assert result.confirmed > 0
+
+
+def test_a_compiler_failure_under_torch_compile_is_reduced_on_the_simulated_gpu(tmp_path):
+    kernel = ASSERTS_IN_A_PASS.rstrip().rpartition("\n")[0]
+    step = "def step(x):\n    y = x.sin()\n    squared_sums[(1,)](y, 2)\n    return y * 2\n"
+    result = minimized(f"{kernel}\n{step}\ntorch.compile(step)(torch.ones(16, device='cuda'))\n", tmp_path)
+    assert (result.failure.pass_name, result.confirmed) == ("tritongpu-optimize-thread-locality", 2), result.notes
+    assert "torch.compile" not in result.artifacts["minimized.py"]
+    assert "_inductor" not in result.artifacts["minimized.py"]
 
 
 def test_the_watchdog_ends_a_hang_and_leaves_the_card_usable(tmp_path):

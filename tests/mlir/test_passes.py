@@ -34,7 +34,7 @@ def program(lab):
 
 def test_the_compiler_reads_back_the_module_that_it_printed(lab, program):
     assert printed(lab, program.module) == printed(lab, VARIED)
-    assert program.operation_count == 26
+    assert program.operation_count == 27
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,7 @@ def test_the_compiler_reads_back_the_module_that_it_printed(lab, program):
         (results.drop_results, "tt.reduce", "(f32, i32)", "(tensor<16xf32>) -> f32"),
         (branches.take_branches, "cf.cond_br", "cf.cond_br", "cf.br ^bb2"),
         (branches.leave_loops, "cf.br", "2 preds: ^bb0, ^bb2", "cf.br ^bb3"),
+        (branches.return_early, "cf.br", "2 preds: ^bb0, ^bb2", "// pred: ^bb0"),
         (operands.drop_operands, "tt.load", "tensor<16xi1>", "tt.load %3 :"),
         (operands.drop_operands, "tt.store", "#0, %arg2", "#0 : !tt.ptr<f32>"),
         (attributes.drop_attributes, "scf.for", "tt.num_stages", "tt.divisibility"),
@@ -68,7 +69,7 @@ def test_a_loop_of_branches_becomes_straight_code(lab, program):
     for edits in (branches.leave_loops, branches.take_branches, *[branches.merge_blocks] * 3):
         program = program.edited([next(edits(program))])
     after = printed(lab, program.module)
-    assert "cf." not in after
+    assert " cf." not in after
     assert "tt.store" in after
 
 

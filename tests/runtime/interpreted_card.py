@@ -1,7 +1,8 @@
 """A probe whose "real GPU" is Triton's interpreter, so that the engine's decisions can be tested without a card.
 
-Its programs all start from the launch's inputs, as if they ran at once. It faults on any bad access, and its compiler
-has one bug: `tl.dot` forgets its accumulator.
+Its programs all start from the launch's inputs, as if they ran at once. It faults on any bad access, and hangs on what
+takes the interpreter a second. Its compiler has two bugs: `tl.abs` faults, and with four warps one pass makes `tl.dot`
+forget its accumulator.
 """
 
 import functools
@@ -14,6 +15,8 @@ from pathlib import Path
 PROBE_MAIN = Path(__file__).parents[2] / "trimton" / "probe" / "__main__.py"
 SETTINGS = json.loads(sys.argv[1])
 ERRORS = {"assert": "device-side assert triggered", "multiple_of": "misaligned address"}
+BUGGY_PASS = "tritongpu-accelerate-matmul"
+HANG = "hang"
 plain_import = importlib.import_module
 pending = []
 
@@ -30,9 +33,14 @@ def execute(launch):
     with torch.utils._python_dispatch._disable_current_modes():
         before = live.copied()
     dot = builder.create_dot
-    builder.create_dot = lambda a, b, total, *rest: dot(a, b, type(total)(total.data * 0, total.dtype), *rest)
+    kept = launch.kwargs.get("num_warps", 4) != 4 or probe("watch").watch.request.get("leave_out") == BUGGY_PASS
+    builder.create_dot = lambda a, b, total, *rest: dot(a, b, type(total)(total.data * kept, total.dtype), *rest)
+    if "tl.abs" in launch.kernel.src:
+        pending.append("an illegal instruction was encountered")
     for program in interpretation.all_programs(live.grid):
-        memory = interpretation.interpret(before, [program], 60, "promises")
+        memory = interpretation.interpret(before, [program], 1, "promises")
+        if memory.findings.error == interpretation.OUT_OF_TIME:
+            pending.append(HANG)
         for fault in memory.findings.faults[:1]:
             pending.append(ERRORS.get(fault["operation"], "an illegal memory access was encountered"))
             ids = ",".join(map(str, program))
@@ -53,9 +61,9 @@ def launch_and_execute(run, kernel, *args, **kwargs):
 
 
 def ends_within(_seconds):
-    if pending:
+    if pending and pending[0] != HANG:
         raise RuntimeError(f"CUDA error: {pending[0]}")
-    return True
+    return not pending
 
 
 @functools.cache
@@ -64,6 +72,7 @@ def plug_in():
         {"name": "sm_90", "card": "H100", "shared_memory": 232448, "processors": 132, "memory_gib": 80},
         probe("journal").Journal(),
     )
+    probe("simulated.contents").contents.forget = lambda _tensor: None  # here kernels do write their outputs
     probe("releases").around_launch(launch_and_execute)
     probe("real.device").ends_within = ends_within
 

@@ -46,6 +46,42 @@ for _ in range(20):
     assert total.item() == programs
 """
 
+# About five seconds on an H100, after which it ends by itself.
+LONG_LOOP = f"""{IMPORTS}
+@triton.jit
+def spin(p, n):
+    x = tl.load(p)
+    for _ in range(n):
+        x = x * 0.999 + 1
+    tl.store(p, x)
+
+for n in (1000, 2_000_000_000):
+    spin[(1,)](torch.ones(1, device="cuda"), n)
+"""
+
+ACCUMULATES = f"""{IMPORTS}
+@triton.jit
+def square_plus(x, out, scale):
+    places = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    tile = tl.load(x + places)
+    tl.store(out + places, tl.dot(tile, tile, tile + 8, input_precision="ieee") * scale)
+
+x, out = torch.rand(16, 16, device="cuda"), torch.empty(16, 16, device="cuda")
+square_plus[(1,)](x, out, 3)
+torch.testing.assert_close(out, (x @ x + x + 8) * 3)
+"""
+
+FAILED_ASSERT = f"""{IMPORTS}
+@triton.jit
+def lookup(ids, out, n):
+    i = tl.load(ids + tl.program_id(0))
+    tl.device_assert(i < n, "no such row")
+    tl.store(out + i, 1.0)
+
+lookup[(3,)](torch.tensor([0, 5, 2], device="cuda"), torch.empty(8, device="cuda"), 5, debug=True)
+torch.cuda.synchronize()
+"""
+
 
 def minimized(source, folder, gpu="sm_90", **options):
     (folder / "repro.py").write_text(source)

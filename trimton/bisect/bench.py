@@ -10,7 +10,7 @@ from trimton.errors import TrimtonError
 from trimton.finding import Finding
 from trimton.oracle.failure import Kind
 from trimton.oracle.lab import Lab
-from trimton.oracle.trial import Observation, Trial
+from trimton.oracle.trial import SCRIPT_NAME, Observation, Trial
 from trimton.reduce.python.program import Program
 from trimton.report import verdicts
 from trimton.report.result import Cell, Outcome
@@ -23,11 +23,14 @@ Key = TypeVar("Key")
 
 
 class Bench:
+    varies_blocks = True
+    seeks_workarounds = True
+
     def __init__(self, finding: Finding, minimized: Trial, lab: Lab, runs_to_pass: int = 1) -> None:
         self.finding = finding
         self.minimized = minimized
         self.lab = lab
-        self.hangs = finding.failure.kind is Kind.COMPILE_HANG
+        self.hangs = finding.failure.kind in (Kind.COMPILE_HANG, Kind.KERNEL_HANG)
         limit = lab.options.hang_seconds
         self.short_seconds = min(limit, max(SHORTEST_SECONDS, limit * SHORT_SHARE))
         self._runs_to_pass = runs_to_pass
@@ -39,10 +42,17 @@ class Bench:
         for _ in range(self._runs_to_pass):
             observations = self.observe(list(trials.values()))
             for (key, trial), observation in zip(trials.items(), observations, strict=True):
-                kernel = self._kernel if trial.files is self.finding.original.files else None
-                found[key] = read_cell(str(key), self.finding.failure, observation, kernel)
+                found[key] = self.read(str(key), trial, observation)
             trials = {key: trial for key, trial in trials.items() if found[key].outcome is Outcome.PASSES}
         return found
+
+    def read(self, value: str, trial: Trial, observation: Observation) -> Cell:
+        kernel = self._kernel if trial.files is self.finding.original.files else None
+        return read_cell(value, self.finding.failure, observation, kernel)
+
+    def launch_trial(self, source: str) -> Trial:
+        """For a variation of the finding's launch."""
+        return replace(self.minimized, files={SCRIPT_NAME: source.encode()}, entry=SCRIPT_NAME)
 
     def own_cell(self, value: str) -> Cell:
         return Cell(value, Outcome.SAME, verdicts.headline(self.finding.failure), Outcome.SAME)

@@ -13,12 +13,12 @@ def read_cell(value: str, expected: Failure, observation: Observation, kernel: s
     """`kernel` is the one that fails, where the script has several."""
     failures = [incident.failure for incident in observation.incidents]
     if same := [failure for failure in failures if expected.resembles(failure)]:
-        return _cell(value, Outcome.SAME, verdicts.headline(same[0]))
+        return cell_saying(value, Outcome.SAME, verdicts.headline(same[0]))
     if failures:
-        return _cell(value, Outcome.OTHER, f"{verdicts.describe(failures[0])}: {verdicts.headline(failures[0])}")
+        return cell_saying(value, Outcome.OTHER, f"{verdicts.describe(failures[0])}: {verdicts.headline(failures[0])}")
     needs_compiling = expected.kind is not Kind.HOST_ERROR
-    if doubt := _why_unfinished(observation) or (needs_compiling and _why_uncompiled(observation, kernel)):
-        return _cell(value, Outcome.UNAVAILABLE, doubt)
+    if doubt := why_unfinished(observation) or (needs_compiling and _why_uncompiled(observation, kernel)):
+        return cell_saying(value, Outcome.UNAVAILABLE, doubt)
     return Cell(value, Outcome.PASSES)
 
 
@@ -29,7 +29,7 @@ def runs_to_pass(result: Result) -> int:
     return CRASH_RUNS if result.failure and result.failure.kind is Kind.SEGFAULT else 1
 
 
-def _why_unfinished(observation: Observation) -> str | None:
+def why_unfinished(observation: Observation) -> str | None:
     if observation.trouble:
         return str(observation.trouble)
     if observation.unchecked:
@@ -44,5 +44,5 @@ def _why_uncompiled(observation: Observation, kernel: str | None) -> str | None:
     return None if compiled else "The script ended without compiling the kernel."
 
 
-def _cell(value: str, outcome: Outcome, message: str) -> Cell:
+def cell_saying(value: str, outcome: Outcome, message: str) -> Cell:
     return Cell(value, outcome, message[:MESSAGE_CHARACTERS])

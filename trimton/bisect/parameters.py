@@ -1,13 +1,12 @@
 """Which parameters of the original launch matter, each with its nearest passing value."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from trimton.bisect.bench import Bench
 from trimton.bisect.knobs import Knob, Role, find_knobs
 from trimton.bisect.nearest import nearest_pass, nearest_together, next_step
 from trimton.oracle.failure import Kind
-from trimton.oracle.trial import SCRIPT_NAME, Trial
+from trimton.oracle.trial import Trial
 from trimton.reduce.edit import Edit, splice
 from trimton.reduce.python.program import Program
 from trimton.report.result import Outcome, Parameter
@@ -22,11 +21,11 @@ class LaunchStudy:
         self.too_big = bench.finding.failure.kind in (Kind.OUT_OF_RESOURCES, Kind.COMPILE_HANG)
         self._bench = bench
         knobs = find_knobs(self.program, bench.finding.target, self.too_big)
-        self._seen: dict[Knob, dict[int, Outcome]] = {knob: {} for knob in knobs}
+        varied = (knob for knob in knobs if bench.varies_blocks or knob.role is not Role.BLOCK_SIZE)
+        self._seen: dict[Knob, dict[int, Outcome]] = {knob: {} for knob in varied}
 
     def trial(self, edits: Iterable[Edit] = ()) -> Trial:
-        files = {SCRIPT_NAME: splice(self.program.text, edits).encode()}
-        return replace(self._bench.minimized, files=files, entry=SCRIPT_NAME)
+        return self._bench.launch_trial(splice(self.program.text, edits))
 
     def advance(self) -> bool:
         """Tries one more value of each knob that is still open, and says whether there was any."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from trimton.bisect.bench import Bench
+from trimton.oracle.failure import Kind
 from trimton.report.result import Cell
 
 # Without one of these a kernel either does not lower, or lowers to code that is wrong, so leaving it out shows nothing.
@@ -16,7 +17,8 @@ _RAN = "ran "
 
 def pass_row(bench: Bench) -> tuple[Cell, ...]:
     failing = bench.finding.failure.pass_name
-    names = [] if bench.hangs else [name for name in _passes_run(bench) if not _REQUIRED.search(name)]
+    is_too_slow = bench.finding.failure.kind is Kind.COMPILE_HANG
+    names = [] if is_too_slow else [name for name in _passes_run(bench) if not _REQUIRED.search(name)]
     if failing and failing not in names:
         names.append(failing)
     details = bench.minimized.details

@@ -21,8 +21,12 @@ from trimton.tracker import Tracker
 
 
 def bisect(finding: Finding, minimized: Trial, lab: Lab, tracker: Tracker) -> None:
+    bisect_on(Bench(finding, minimized, lab, runs_to_pass(tracker.result)), tracker)
+
+
+def bisect_on(bench: Bench, tracker: Tracker) -> None:
     try:
-        _Stage(Bench(finding, minimized, lab, runs_to_pass(tracker.result)), tracker).run()
+        _Stage(bench, tracker).run()
     except Interrupted:
         tracker.note("Bisection was cut short, so some releases, targets or workarounds were not tried.")
         raise
@@ -63,7 +67,8 @@ class _Stage:
             while study.advance():
                 self._store(parameters=study.parameters())
             self._add(workarounds.configurations(study, self._executed))
-        self._add(workarounds.remedies(self._bench, study))
+        if self._bench.seeks_workarounds:
+            self._add(workarounds.remedies(self._bench, study))
 
     def _vary_target(self) -> None:
         if not self._executed:  # that a kernel compiles for another card says nothing of how it runs there
@@ -87,7 +92,8 @@ class _Stage:
     def _store(self, **fields: Any) -> None:
         changes = [*self._changes, *workarounds.other_release(self._releases.cells, self._bench.lab.release)]
         bisection = replace(self._tracker.result.bisection, **fields)
-        self._tracker.update(bisection=bisection, workarounds=workarounds.as_workarounds(changes, self._executed))
+        found = workarounds.as_workarounds(changes, self._executed) if self._bench.seeks_workarounds else ()
+        self._tracker.update(bisection=bisection, workarounds=found)
         self._tracker.announce(Step.BISECT, self._doing)
 
     def _announce_downloads(self, releases: Collection[str]) -> None:
@@ -99,4 +105,5 @@ class _Stage:
         short, full = self._bench.short_seconds, self._bench.lab.options.hang_seconds
         if not self._bench.hangs or short == full:
             return []
-        return [f"Bisection stopped a compiler step after {short:.3g} s, not {full:g} s: there, same means that slow."]
+        what = "a kernel" if self._executed else "a compiler step"
+        return [f"Bisection stopped {what} after {short:.3g} s, not {full:g} s: there, same means that slow."]

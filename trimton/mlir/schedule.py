@@ -26,6 +26,7 @@ _CUTS: list[Pass[Program]] = [
     Pass(values.bypass_operations),
 ]
 _TRIMS: list[Pass[Program]] = [
+    Pass(branches.return_early),
     Pass(operands.drop_operands),
     Pass(constants.make_constants),
     Pass(values.reuse_earlier_values),

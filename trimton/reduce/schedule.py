@@ -52,6 +52,8 @@ _CUTS: list[Pass[Program]] = [
 _TRIMS: list[Pass[Program]] = [
     Pass(unreached.take_constant_branches, bulk=True),
     Pass(unreached.drop_unread_targets),
+    Pass(variables.merge_copies),
+    Pass(control_flow.keep_one_branch),
     Pass(stores.store_earlier_values),
     Pass(stores.simplify_stores),
     Pass(arguments.drop_arguments),
@@ -97,5 +99,5 @@ def for_script(direct_calls: Sequence[str]) -> Schedule[Program]:
         Pass(unreached.drop_dead_code, bulk=True),
         Pass(statements.delete_statements, bulk=True),
     ]
-    blind: list[Pass[Program]] = [Pass(host.replace_by_literals), Pass(host.drop_items)]
-    return Schedule(opening, [_CUTS, [*_TRIMS, *blind], _POLISH])
+    blind: list[Pass[Program]] = [Pass(host.replace_by_literals), Pass(host.drop_items), Pass(host.drop_generators)]
+    return Schedule(opening, [_CUTS, [*_TRIMS, *blind], _POLISH], [Pass(host.lift_imports, may_grow=True)])

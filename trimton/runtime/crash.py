@@ -1,6 +1,8 @@
 """Reduces a crash. Each real one costs a context, so the interpreter judges, and the GPU has the last word."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from trimton.oracle.failure import Blame, Failure, Kind
 from trimton.oracle.lab import Lab
@@ -8,62 +10,82 @@ from trimton.oracle.trial import SCRIPT_NAME, Observation, Trial
 from trimton.progress import Step
 from trimton.reduce.python.program import Program
 from trimton.reduce.reduction import CONFIRMATIONS
+from trimton.reduce.search import Schedule
 from trimton.runtime import schedule, trials, wording
+from trimton.runtime.bench import Subject
+from trimton.runtime.compiled_fault import CompiledFault
 from trimton.runtime.descent import Descent
 from trimton.runtime.faults import Fault, fault_in
 from trimton.runtime.isolated import PASSING_NAME, Isolated, last_run, learn, waiting
 from trimton.runtime.neighbours import Neighbour, near_fault
 from trimton.runtime.pin import Pin
+from trimton.targets import Target
 from trimton.tracker import Tracker
 
+_ALSO_CHECK = {Kind.MISALIGNED: "promises", Kind.KERNEL_HANG: "endless loops"}
+_KINDS = {"assert": Kind.DEVICE_ASSERT, "loop": Kind.KERNEL_HANG}  # any other fault is a bad access
 
-def reduce_crash(original: Trial, seed: int, fault: Fault, lab: Lab, tracker: Tracker) -> None:
+
+def reduce_crash(original: Trial, seed: int, fault: Fault, lab: Lab, tracker: Tracker) -> Subject | None:
     tracker.announce(Step.REDUCE, "Looking for the faulting operation in the interpreter")
     failure = fault.failure
     wanted = {"kernel": failure.kernel, "number": fault.launch, "programs": fault.programs}
     asked = {**wanted, "also_check": _also_check(failure)}
     observation = lab.run(trials.executed(original, lab.options, seed=seed, explain_fault=asked))
     explanation = observation.facts.get("explanation")
-    if not explanation or not _explains(explanation.get("fault"), failure):
-        tracker.note(wording.unexplained_fault(explanation, observation.trouble))
-        return
-    wording.blame(tracker, Blame.KERNEL)
-    tracker.note(wording.fault(explanation["fault"]))
-    _Crash(Isolated.read(explanation["isolated"], original.target), failure, lab, tracker).reduce()
+    if explanation and _explains(explanation, failure):
+        return _Crash(explanation, original.target, failure, lab, tracker).reduce()
+    for suspect in (explanation or {}).get("suspects", ()):
+        if subject := CompiledFault(Isolated.read(suspect, original.target), failure, lab, tracker).reduce():
+            return subject
+    tracker.note(wording.unexplained_fault(explanation, observation.trouble))
+    return None
 
 
 def _also_check(failure: Failure) -> str | None:
-    if failure.kind is Kind.MISALIGNED:
-        return "promises"
-    return "overflow" if "overflow detected" in failure.essence else None
+    return "overflow" if "overflow detected" in failure.essence else _ALSO_CHECK.get(failure.kind)
 
 
-def _explains(found: dict[str, str] | None, failure: Failure) -> bool:
-    return found is not None and (found["operation"] == "assert") == (failure.kind is Kind.DEVICE_ASSERT)
+def _explains(explanation: Mapping[str, Any], failure: Failure) -> bool:
+    """A loop over atomics may be waiting for another program, and alone it would wait for ever on any GPU."""
+    if "fault" not in explanation or (failure.kind is Kind.KERNEL_HANG and "atomics" in explanation["hazards"]):
+        return False
+    own_kind = _KINDS.get(explanation["fault"]["operation"])
+    return failure.kind is own_kind if own_kind else failure.kind not in _KINDS.values()
 
 
 class _Crash(Descent):
     is_hopeful = True
 
-    def __init__(self, isolated: Isolated, failure: Failure, lab: Lab, tracker: Tracker) -> None:
+    def __init__(
+        self, explanation: Mapping[str, Any], target: Target, failure: Failure, lab: Lab, tracker: Tracker
+    ) -> None:
         super().__init__(failure, lab, tracker)
-        self._isolated = isolated
+        self._isolated = Isolated.read(explanation["isolated"], target)
+        self._fault = explanation["fault"]
+        self._hangs = failure.kind is Kind.KERNEL_HANG
         self._neighbour: Neighbour | None = None
         self._sanitizes = failure.kind is Kind.SANITIZER
 
-    def reduce(self) -> None:
+    def reduce(self) -> Subject | None:
         start = self._isolated.start
         observation = self.lab.run(self.trial(start))
-        if "operations" not in observation.facts:
-            self.tracker.note("The faulting program does not fault on its own, so the script is as it was given.")
-            return
+        # A small overrun faults only where it happens to leave the allocator's block.
+        self._sanitizes |= not self.is_valid(start)
+        if "operations" not in observation.facts or (self._hangs and self._sanitizes):
+            self.tracker.note(f"The program that the interpreter suspects does not fail alone, {wording.UNREDUCED}")
+            return None
+        wording.blame(self.tracker, Blame.KERNEL)
+        self.tracker.note(wording.fault(self._fault))
         start = learn(start, observation)
         self._pin = Pin(last_run(start))
         self._neighbour = self._choose_neighbour(start)
-        if not self.is_valid(start):  # a small overrun faults only where it happens to leave the allocator's block
-            self._sanitizes = True
-        if program := self.run(start, schedule.for_fault(self._isolated.data)):
-            self.tracker.note(*self.remarks(program), *wording.pair(self._neighbour))
+        # Deleting a loop's step makes a hang of the reducer's own, which only a neighbour would show.
+        plan = schedule.for_fault(self._isolated.data) if self._neighbour or not self._hangs else Schedule([], [])
+        if not (program := self.run(start, plan)):
+            return None
+        self.tracker.note(*self.remarks(program), *wording.pair(self._neighbour))
+        return Subject(self._on_gpu(program), start.text, lambda text: self._on_gpu(Program.parse(text, captured=True)))
 
     def _choose_neighbour(self, start: Program) -> Neighbour | None:
         """One that passes by no longer reaching the faulting buffer says less, so it comes last."""
@@ -82,7 +104,8 @@ class _Crash(Descent):
 
     def _rehearsal(self, program: Program, near: Program | None = None) -> Trial:
         script = self._isolated.trial(program.text, near.text if near else None)
-        return trials.rehearsed(script, False, also_check=_also_check(self.failure), neighbour=near and PASSING_NAME)
+        also_check = "long loops" if self._hangs else _also_check(self.failure)
+        return trials.rehearsed(script, False, also_check=also_check, neighbour=near and PASSING_NAME)
 
     def _near(self, program: Program) -> Program | None:
         """A candidate that has lost what the neighbour changes is its own neighbour, and so is refused."""

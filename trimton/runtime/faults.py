@@ -53,8 +53,10 @@ def sanitizer_refusal(observation: Observation) -> str | None:
     """Why a run under it shows nothing either way."""
     if reason := observation.facts.get("no_sanitizer") or observation.trouble:
         return str(reason)
-    if "ERROR SUMMARY: 0 errors" in observation.output or fault_in(observation):
+    if fault_in(observation):
         return None
+    if "ERROR SUMMARY: 0 errors" in observation.output:
+        return "the script failed under it" if observation.facts.get("sanitized_exit") else None
     complaints = re.findall(r"(?m)^=+ (?!COMPUTE-SANITIZER)(\w.*)", observation.output)
     return complaints[0][:200] if complaints else "it printed no summary"
 

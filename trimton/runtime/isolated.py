@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,6 +17,7 @@ from trimton.targets import Target
 DATA_FILE = "inputs.json"
 PASSING_NAME = "passing.py"
 _INTERPRETED = "interpreted"
+_FLOAT_ZEROS = re.compile(r"^(\w+ = (?:recorded\('\w+', )?)torch\.zeros(?!.*torch\.(?:u?int|bool))", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Isolated:
     def read(cls, record: Mapping[str, Any], target: Target) -> Self:
         program = Program.parse(record["script"], captured=True)
         return cls(_as_only_program(program, record["program"], record["grid"]), record["data"], target)
+
+    @property
+    def start_among_ones(self) -> Program:
+        """Only what the interpreter read is recorded. Zeros around it hide a GPU that reads more, or writes less."""
+        return Program.parse(_FLOAT_ZEROS.sub(r"\1torch.ones", self.start.text), captured=True)
 
     def files(self, scripts: Mapping[str, str]) -> dict[str, str]:
         """The scripts, and as much of the data as they still use."""

@@ -1,6 +1,7 @@
 """Reduces a program on which the GPU and the interpreter disagree."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from trimton.oracle.failure import Blame, Failure
@@ -10,6 +11,7 @@ from trimton.reduce.python.formatting import formatted
 from trimton.reduce.python.program import Program
 from trimton.reduce.reduction import CONFIRMATIONS
 from trimton.runtime import schedule, trials, wording
+from trimton.runtime.bench import Subject
 from trimton.runtime.buffers import buffer_behind
 from trimton.runtime.descent import Descent
 from trimton.runtime.faults import is_failed_check
@@ -26,20 +28,27 @@ class Miscompile(Descent):
         self._neighbours: list[Neighbour] = []
         self._passing: dict[str, Neighbour] = {}
 
-    def reduce(self) -> bool:
-        """Says whether the program differs on its own, where no other can race with it."""
-        start = self._isolated.start
-        if not self.matches(observation := self.lab.run(self.trial(start))):
-            return False
+    def reduce(self) -> Subject | None:
+        """None where the program does not differ on its own, with no other to race with it."""
+        options = list(dict.fromkeys((self._isolated.start, self._isolated.start_among_ones)))
+        runs = zip(options, self.lab.run_all(map(self.trial, options)), strict=True)
+        if not (found := next((run for run in runs if self.matches(run[1])), None)):
+            return None
+        start, observation = found
         start = learn(start, observation)
         self._hazards = last_run(start)["hazards"]
         self._neighbours = self._that_pass(list(near_difference(start)), start)
-        if program := self.run(start, schedule.for_difference(self._isolated.data)):
-            hazards = last_run(program)["hazards"]
-            wording.blame(self.tracker, None if hazards else Blame.COMPILER)
-            self.tracker.note(*self.remarks(program), *wording.doubts(hazards))
-            self.tracker.note(*wording.pair(self._passing.get(program.text)))
-        return True
+        if not (program := self.run(start, schedule.for_difference(self._isolated.data))):
+            return None
+        hazards = last_run(program)["hazards"]
+        wording.blame(self.tracker, None if hazards else Blame.COMPILER)
+        self.tracker.note(*self.remarks(program), *wording.doubts(hazards))
+        self.tracker.note(*wording.pair(self._passing.get(program.text)))
+        return Subject(self._delivered(program), start.text, self._variation)
+
+    def _variation(self, source: str) -> Trial:
+        """In a process of its own, because a resident would keep the switches that it is tried with."""
+        return replace(self.trial(Program.parse(source, captured=True)), resident=False)
 
     def trial(self, program: Program) -> Trial:
         return trials.rehearsed(self._isolated.trial(program.text), True, hazards=self._hazards)
@@ -68,12 +77,15 @@ class Miscompile(Descent):
         return [wording.difference(last_run(program)["difference"])]
 
     def confirm(self, program: Program) -> tuple[int, int]:
+        self.keep_module(runs := self.lab.run_fresh([self._delivered(program)] * CONFIRMATIONS))
+        return sum(map(self.is_shown_by, runs)), CONFIRMATIONS
+
+    def is_shown_by(self, delivered: Observation) -> bool:
+        return is_failed_check(delivered)
+
+    def _delivered(self, program: Program) -> Trial:
         script = self._isolated.trial(self.files(program)[SCRIPT_NAME])
-        runs = self.lab.run_fresh(
-            [trials.executed(script, self.lab.options, keep_ttgir=self.failure.kernel)] * CONFIRMATIONS
-        )
-        self.keep_module(runs)
-        return sum(map(is_failed_check, runs)), CONFIRMATIONS
+        return trials.executed(script, self.lab.options, keep_ttgir=self.failure.kernel)
 
 
 def checking(program: Program, difference: Mapping[str, Any]) -> str:

@@ -13,6 +13,7 @@ from trimton.reduce.reduction import CONFIRMATIONS
 from trimton.reduce.search import Pass, Schedule
 from trimton.reduce.start import whole_script
 from trimton.runtime import trials, wording
+from trimton.runtime.bench import Subject
 from trimton.runtime.descent import Descent
 from trimton.runtime.faults import is_failed_check
 from trimton.runtime.isolated import PASSING_NAME
@@ -32,10 +33,12 @@ class Mismatch(Descent):
         self._sizes = Sizes(observation.facts["check"].get("stack", ()), keeps_repeats=self._races)
         self.repeats = 2 if self._races else 1
 
-    def reduce(self) -> None:
+    def reduce(self) -> Subject | None:
         passes: list[Pass[Program]] = [Pass(self._sizes.keep_one_case), Pass(self._sizes.shrink_sizes)]
-        if program := self.run(Program.parse(whole_script(self._original)), Schedule([], [passes])):
-            self.tracker.note(*self._pair(program))
+        if not (program := self.run(Program.parse(whole_script(self._original)), Schedule([], [passes]))):
+            return None
+        self.tracker.note(*self._pair(program))
+        return Subject(self._executed(self.files(program)[SCRIPT_NAME]), is_flaky=self._races)
 
     def trial(self, program: Program) -> Trial:
         return replace(self._executed(program.text, explain_result="failure"), resident=True)

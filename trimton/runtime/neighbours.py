@@ -32,6 +32,8 @@ def near_fault(program: Program, faults: list[Mapping[str, Any]]) -> Iterator[Ne
     recorded = [buffer for buffer in buffers(program) if buffer.recording]
     yield from map(_zeroed, sorted(recorded, key=lambda buffer: "int" not in buffer.dtype))
     yield from _rescaled(program, lambda value: (value - 1, value // 2, value + 1))
+    if faults[0]["operation"] == "loop":
+        yield from _rescaled(program, lambda _value: (2,))
     yield from _padded(program, faults)
 
 

@@ -1,12 +1,14 @@
 """Holds a crash in place. Any mask removed or buffer shrunk gives a crash, so its kind alone proves nothing."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from trimton.oracle.trial import Observation
 
 OVERFLOW = "32-bit overflow"
-_INSTRUCTIONS = {"load": "load", "store": "store", "atomic": "atomic", "assert": "assert", "multiple_of": ""}
+# What stands for a faulting operation in the compiled module, where that is not its own name.
+_INSTRUCTIONS = {"multiple_of": "", "loop": "^(for|while)$"}
 
 
 class Pin:
@@ -41,4 +43,5 @@ def _survives(fault: Mapping[str, Any], observation: Observation) -> bool:
     """Spares the GPU a load that the compiler has dropped, and a broken promise that no wide access relies on."""
     if fault["operation"] == "multiple_of" and (widest := observation.facts["widest_access"]) and "bytes" in fault:
         return any(offset % widest for offset in fault["evidence"])
-    return any(_INSTRUCTIONS[fault["operation"]] in name for name in observation.facts["operations"])
+    wanted = _INSTRUCTIONS.get(fault["operation"], fault["operation"])
+    return any(re.search(wanted, name) for name in observation.facts["operations"])

@@ -14,6 +14,7 @@ from trimton.reduce.passes import (
     dtypes,
     helpers,
     launch,
+    names,
     operations,
     parameters,
     pointers,
@@ -92,7 +93,7 @@ def _schedule(
         *polish,
         _in_kernels(inline_unnamed_steps),
     ]
-    return Schedule(opening, [first, second, third])
+    return Schedule(opening, [first, second, third], [Pass(names.rename_invented, may_grow=True)])
 
 
 def unwrap_faulting_iteration(program: Program) -> Iterator[Edit]:

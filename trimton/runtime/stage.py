@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from trimton.bisect.stage import bisect_on
 from trimton.finding import Finding
 from trimton.intake.case import Case
 from trimton.oracle.failure import RUN_STAGE, Blame, Failure, Kind
@@ -13,6 +14,7 @@ from trimton.report import verdicts
 from trimton.report.result import Status
 from trimton.reproduce import OVERTIME_SECONDS, original_trial
 from trimton.runtime import trials, wording
+from trimton.runtime.bench import GpuBench, Subject
 from trimton.runtime.crash import reduce_crash
 from trimton.runtime.faults import Fault, fault_in, is_failed_check, sanitizer_refusal
 from trimton.runtime.isolated import Isolated
@@ -22,7 +24,7 @@ from trimton.runtime.verdict import Verdict, verdict_on
 from trimton.tracker import Tracker
 
 SEEDS = 5  # runs that must all pass before a script is said not to fail
-_REDUCIBLE = (Kind.ILLEGAL_ACCESS, Kind.MISALIGNED, Kind.DEVICE_ASSERT, Kind.SANITIZER)
+OUTPUT_CODE = "output_code.py"
 _ESSENCES = {"fault": "goes out of bounds", "race": "programs race", "difference": "differs from the interpreter"}
 
 
@@ -43,6 +45,7 @@ class _Run:
         self._lab = lab
         self._tracker = tracker
         self._original = original_trial(case, gpu.target, lab)
+        self._is_flaky = False
 
     def run(self) -> Finding | None:
         self._tracker.announce(Step.REPRODUCE, f"Running {self._case.entry} on the {self._gpu.name}")
@@ -70,6 +73,7 @@ class _Run:
         sanitizing = trials.sanitized(self._original, self._lab.options)
         sanitized, *repeats = self._lab.run_all([sanitizing, *map(self._executed, range(1, SEEDS))])
         if hits := [(seed, run) for seed, run in enumerate(repeats, 1) if _went_wrong(run)]:
+            self._is_flaky = True
             self._tracker.note(f"The failure comes and goes: it showed in {len(hits)} of {SEEDS} runs.")
             return hits[0]
         if refusal := sanitizer_refusal(sanitized):
@@ -77,33 +81,41 @@ class _Run:
         return 0, sanitized if fault_in(sanitized) else first
 
     def _follow(self, seed: int, observation: Observation) -> Finding | None:
+        failing = self._executed(seed)
         if fault := fault_in(observation):
-            self._follow_fault(seed, fault)
+            subject = self._follow_fault(seed, fault)
+            if fault.failure.kind is Kind.SANITIZER:
+                failing = trials.sanitized(self._original, self._lab.options)
         elif is_failed_check(observation):
-            self._follow_wrong_result(seed, observation)
+            subject = self._follow_wrong_result(seed, observation)
         elif observation.failure:
             return self._follow_host_or_compiler(observation)
-        elif "checked" in observation.facts or not self._differs_unchecked():
+        elif "checked" not in observation.facts and (subject := self._reduce_unchecked()):
+            failing = self._executed(seed, explain_result="always")
+        else:
             summary = verdicts.ran_without_failing(self._tracker.result, SEEDS)
             self._tracker.update(status=Status.NOT_REPRODUCED, summary=summary, failure=None, size_after=None)
             return None
         if self._lab.options.bisect:
-            self._tracker.note("A failure at run time is not bisected yet.")
+            self._bisect(failing, subject or Subject(failing))
         return None
 
-    def _follow_fault(self, seed: int, fault: Fault) -> None:
+    def _bisect(self, failing: Trial, subject: Subject) -> None:
+        if subject.launch:
+            self._tracker.note(wording.ALONE)
+        subject = replace(subject, is_flaky=subject.is_flaky or self._is_flaky)
+        bisect_on(GpuBench(failing, subject, self._tracker.result, self._lab), self._tracker)
+
+    def _follow_fault(self, seed: int, fault: Fault) -> Subject | None:
         self._announce(fault.failure)
         if not fault.failure.kernel:
             self._tracker.note(f"No launch of a `triton.jit` kernel faulted, {wording.UNREDUCED}")
-        elif fault.failure.kind in _REDUCIBLE:
-            reduce_crash(self._original, seed, fault, self._lab, self._tracker)
-        elif fault.failure.kind is Kind.KERNEL_HANG:
-            limit = self._lab.options.hang_seconds
-            self._tracker.note(f"Launch {fault.launch} of the kernel ran for {limit:g} s. A hang is not reduced yet.")
-        else:
-            self._tracker.note(f"The interpreter has no check for this error, {wording.UNREDUCED}")
+            return None
+        if fault.failure.kind is Kind.KERNEL_HANG:
+            self._tracker.note(f"Launch {fault.launch} of the kernel ran for {self._lab.options.hang_seconds:g} s.")
+        return reduce_crash(self._original, seed, fault, self._lab, self._tracker)
 
-    def _follow_wrong_result(self, seed: int, first: Observation) -> None:
+    def _follow_wrong_result(self, seed: int, first: Observation) -> Subject | None:
         message = first.failure.message if first.failure else f"SystemExit: {first.facts['exit_message']}"
         self._announce(_wrong_result(message, verdict_on(first)))
         self._tracker.announce(Step.REDUCE, "Comparing the GPU with the interpreter")
@@ -113,36 +125,34 @@ class _Run:
         )
         if not (observation := next(filter(is_failed_check, runs), None)):
             self._tracker.note(f"The failure did not come back in {SEEDS} more runs, {wording.UNREDUCED}")
-            return
+            return None
         verdict = verdict_on(observation)
         self._announce(failure := _wrong_result(message, verdict))
         if verdict.cause == "difference":
-            if not self._reduce_miscompile(verdict, failure):
-                doubt = "but not when that program runs alone, which points at a race or at atomics"
-                self._tracker.note(
-                    f"{wording.difference(verdict.launch['difference'])[:-1]}, {doubt}, {wording.UNREDUCED}"
-                )
-            return
+            if not (subject := self._reduce_miscompile(verdict, failure)):
+                self._tracker.note(wording.differs_only_in_company(verdict.launch["difference"]))
+            return subject
         wording.blame(self._tracker, None if verdict.cause == "unknown" else Blame.KERNEL)
         self._tracker.note(wording.cause(verdict))
-        if first.failure:
-            Mismatch(self._original, observation, failure, self._lab, self._tracker).reduce()
+        if not first.failure:
+            return None
+        return Mismatch(self._original, observation, failure, self._lab, self._tracker).reduce()
 
-    def _differs_unchecked(self) -> bool:
+    def _reduce_unchecked(self) -> Subject | None:
         """Many scripts only print their error."""
         self._tracker.announce(Step.REPRODUCE, "Comparing the GPU with the interpreter")
         verdict = verdict_on(self._lab.run(self._executed(0, explain_result="always")))
         if verdict.cause in ("fault", "race"):
             self._tracker.note(wording.cause(verdict))
         if verdict.cause != "difference" or verdict.launch["hazards"]:
-            return False
+            return None
         before = self._tracker.result
         self._announce(failure := _wrong_result(wording.difference(verdict.launch["difference"]), verdict))
-        if not (differs := self._reduce_miscompile(verdict, failure)):
+        if not (subject := self._reduce_miscompile(verdict, failure)):
             self._tracker.update(artifacts=before.artifacts)
-        return differs
+        return subject
 
-    def _reduce_miscompile(self, verdict: Verdict, failure: Failure) -> bool:
+    def _reduce_miscompile(self, verdict: Verdict, failure: Failure) -> Subject | None:
         isolated = Isolated.read(verdict.launch["isolated"], self._gpu.target)
         return Miscompile(isolated, failure, self._lab, self._tracker).reduce()
 
@@ -154,7 +164,18 @@ class _Run:
             return None
         self._tracker.update(simulated=True)
         self._tracker.note("Only that run reached the failing launch, which was then reduced on a simulated GPU.")
-        return Finding(self._original, incident)
+        return self._in_generated_code(observation) or Finding(self._original, incident)
+
+    def _in_generated_code(self, observation: Observation) -> Finding | None:
+        """`torch.compile` needs the GPU. What it wrote does not, and there each kernel is an ordinary launch."""
+        if observation.incidents[0].launch or not (source := observation.facts.get("output_code")):
+            return None
+        trial = replace(self._original, files={OUTPUT_CODE: str(source).encode()}, entry=OUTPUT_CODE, action="script")
+        incident = Finding(trial, observation.incidents[0]).incident_in(self._lab.run(replace(trial, capture=True)))
+        if not incident:
+            return None
+        self._tracker.note("The kernel is one that `torch.compile` generated, and its code stands for the original.")
+        return Finding(trial, incident)
 
     def _announce(self, failure: Failure) -> None:
         self._tracker.update(status=Status.MINIMIZED, failure=failure, size_after=self._tracker.result.size_before)

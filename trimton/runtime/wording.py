@@ -13,9 +13,11 @@ from trimton.runtime.verdict import Verdict
 from trimton.tracker import Tracker
 
 UNREDUCED = "so the script is as it was given."
+ALONE = "Parameters and workarounds were tried on the failing program of the original launch, run alone."
+CLEAN_IN_INTERPRETER = "In Triton's interpreter this ends, and every access is in bounds."
 _BLAME = {
-    Blame.COMPILER: " The compiler is at fault: the GPU's result differs from the interpreter's.",
-    Blame.KERNEL: " The compiler is not at fault: the interpreter shows the same.",
+    Blame.COMPILER: " The compiler is at fault: Triton's interpreter runs the same kernel correctly.",
+    Blame.KERNEL: " The compiler is not at fault: Triton's interpreter shows the same.",
     None: "",
 }
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
@@ -35,6 +37,8 @@ def _deed(found: Mapping[str, Any]) -> str:
     operation, subject, evidence = found["operation"], found["subject"], found["evidence"]
     if operation == "assert":
         return "fails"
+    if operation == "loop":
+        return f"is still being repeated after {found['steps']:,} steps of the interpreter"
     if operation == "multiple_of":
         value = f"points {evidence[0]} bytes into the buffer of `{subject}`" if subject else f"is {evidence[0]}"
         return f"promises a multiple of {found['width']}, but the value {value}"
@@ -70,6 +74,11 @@ def passes_when(change: str) -> str:
 def difference(found: Mapping[str, Any]) -> str:
     place = f"element {found['element']} of `{found['subject']}`"
     return f"The GPU writes {found['actual']:g} to {place}, and Triton's interpreter {found['expected']:g}."
+
+
+def differs_only_in_company(found: Mapping[str, Any]) -> str:
+    doubt = "but not when that program runs alone, which points at a race or at atomics"
+    return f"{difference(found)[:-1]}, {doubt}, {UNREDUCED}"
 
 
 def doubts(hazards: list[str]) -> list[str]:

@@ -28,6 +28,12 @@ def leave_loops(program: Program) -> Iterator[Edit]:
                     yield rewrite(end, Operation(end.name, successors=(label,)), drops_orphans=False)
 
 
+def return_early(program: Program) -> Iterator[Edit]:
+    """Also ends a loop that has lost its exit."""
+    for _, end in _exits(program):
+        yield rewrite(end, Operation("llvm.return" if end.name.startswith("llvm.") else "tt.return"))
+
+
 def merge_blocks(program: Program) -> Iterator[Edit]:
     exits = list(_exits(program))
     entries = Counter((id(blocks), label) for blocks, end in exits for label in end.successors)

@@ -19,7 +19,7 @@ from ..capture.launch import Launch
 from ..incidents import Incidents
 from ..journal import Journal
 from ..patching import around
-from . import device, hook
+from . import device, hook, inductor
 from .arguments import Arguments, Storage
 
 KEPT_LAUNCHES = 8
@@ -130,6 +130,7 @@ def prepare() -> None:
     around(Autotuner, "_bench", _execution.time_config)
     around(torch.testing, "assert_close", _execution.check)
     around(Incidents, "record", _execution.record)
+    inductor.install()
 
 
 def run(request: dict[str, Any], journal: Journal) -> None:

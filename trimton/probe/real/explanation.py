@@ -22,9 +22,17 @@ def explain_fault(arguments: Arguments, wanted: dict[str, Any], seconds: float) 
     programs = hinted if wanted["programs"] else itertools.chain(corners, all_programs(arguments.grid))
     findings = interpret(arguments, programs, seconds, wanted["also_check"]).findings
     if not findings.faults:
-        return {"error": findings.error}
+        suspects = _clean_programs(arguments, hinted or list(corners), seconds) if wanted["number"] else []
+        return {"error": findings.error, "suspects": suspects}
     alone = interpret(arguments, [findings.program], seconds, wanted["also_check"])
-    return {"fault": findings.faults[0], "isolated": isolate(arguments, findings.program, alone)}
+    isolated = isolate(arguments, findings.program, alone)
+    return {"fault": findings.faults[0], "hazards": sorted(alone.findings.hazards), "isolated": isolated}
+
+
+def _clean_programs(arguments: Arguments, programs: list[Program], seconds: float) -> list[dict[str, Any]]:
+    """The first and the last, each on its own. Where one of them faults on the GPU, that is the compiler's doing."""
+    runs = {ids: interpret(arguments, [ids], seconds / 4) for ids in dict.fromkeys((programs[0], programs[-1]))}
+    return [isolate(arguments, ids, memory) for ids, memory in runs.items() if not memory.findings.error]
 
 
 def explain_result(history: Sequence[tuple[Arguments, list[Storage]]], seconds: float) -> dict[str, Any]:

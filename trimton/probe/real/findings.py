@@ -35,6 +35,7 @@ class Findings:
     # Ways in which a GPU may rightly differ from the interpreter.
     hazards: set[str] = field(default_factory=set)
     coarsest: int = 52  # the fewest bits of mantissa that any computed value had
+    steps: int = 0  # lines that the running program has executed, where they are counted
     error: str | None = None
 
     def add_fault(self, operation: str, **details: Any) -> None:

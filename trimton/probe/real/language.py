@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -16,15 +17,18 @@ from triton.runtime.jit import JITFunction
 
 from ..patching import around
 from .arithmetic import Arithmetic, bfloat16_constant
-from .findings import Findings, Unsupported
+from .findings import Findings, Stop, Unsupported
 from .memory import Memory
+
+# A kernel is blamed only for far more steps than honest work takes. A candidate need only keep a long loop.
+MOST_STEPS = {"endless loops": 60_000, "long loops": 2_000}
 
 builder = interpreter.interpreter_builder
 
 
 @contextlib.contextmanager
 def interpreting(memory: Memory, debug: bool, also_check: str | None) -> Iterator[None]:
-    """A broken promise, and an overflow, are often harmless. Either is a fault only where `also_check` names it."""
+    """Broken promises, an overflow and long loops are often harmless, so are faults only where `also_check` says."""
     findings = memory.findings
     classes = (tl.tensor, tl.dtype, getattr(tl.core, "tensor_descriptor_base", tl.tensor), JITFunction)
     owners = (tl, tl.core, tl.math, *classes, interpreter, interpreter.ReduceOps, interpreter.ScanOps, builder)
@@ -38,7 +42,27 @@ def interpreting(memory: Memory, debug: bool, also_check: str | None) -> Iterato
         tl.tensor.__index__ = lambda tensor: int(tensor.handle.data.item())
         if also_check == "promises":
             tl.multiple_of = functools.partial(_check_promise, memory)
+        most_steps = MOST_STEPS.get(also_check or "")
+        with _counting_steps(findings, most_steps) if most_steps else contextlib.nullcontext():
+            yield
+
+
+@contextlib.contextmanager
+def _counting_steps(findings: Findings, most: int) -> Iterator[None]:
+    """Lines, not seconds, so that the answer is the same on every run."""
+
+    def on_line(*_event: Any) -> Any:
+        findings.steps += 1
+        if findings.steps > most:
+            findings.add_fault("loop", subject="", evidence=[], steps=most)
+            raise Stop
+        return on_line
+
+    sys.settrace(lambda frame, *_: on_line if frame.f_code in findings.kernels else None)
+    try:
         yield
+    finally:
+        sys.settrace(None)
 
 
 @contextlib.contextmanager

@@ -28,7 +28,7 @@ class Memory:
 
     def enter(self, program: Program) -> None:
         self.programs.append(program)
-        self.findings.program = program
+        self.findings.program, self.findings.steps = program, 0
         self._accesses.clear()
 
     def address(self, number: int, offset: int) -> int:

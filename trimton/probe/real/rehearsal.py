@@ -33,7 +33,7 @@ class _Rehearsal:
         if self._interpret(Arguments.of(launch), "interpreted").findings.faults and self._neighbour_passes:
             code = start().asm
             widths = [int(count or 1) * int(bits) // 8 for count, bits in _PTX_ACCESS.findall(code.get("ptx", ""))]
-            operations = sorted(set(re.findall(r"\btt\.(\w+)", code["ttgir"])))
+            operations = sorted(set(re.findall(r"\b(?:tt|scf)\.(\w+)", code["ttgir"])))
             widest = max(widths, default=1) if "ptx" in code else None
             self._facts.append({"operations": operations, "widest_access": widest})
 

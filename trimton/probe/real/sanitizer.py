@@ -20,4 +20,4 @@ def run(request: dict[str, Any], journal: Journal) -> None:
     command = [program, "--tool", "memcheck", "--print-limit", "4", sys.executable, *runner, request["entry"]]
     # torch's allocator rounds sizes up and packs tensors together, which hides a small overrun.
     environment = {**os.environ, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    subprocess.run(command, env=environment, check=False)
+    journal.facts.append({"sanitized_exit": subprocess.run(command, env=environment, check=False).returncode})

@@ -14,6 +14,8 @@ _REQUIRED |= dict.fromkeys(("sum", "max", "min", "cumsum", "cumprod", "trans", "
 _NEXT_KEYWORD = {("zeros", 1): "dtype", ("full", 2): "dtype", ("load", 1): "mask", ("load", 2): "other"}
 _NEXT_KEYWORD |= {("store", 2): "mask", ("dot", 2): "acc", ("arange", 2): "layout", ("program_id", 0): "axis"}
 _NEXT_KEYWORD |= {(name, 1): "axis" for name in ("sum", "max", "min", "argmax", "argmin", "cumsum", "cumprod")}
+_USUAL_OPERANDS = 3  # an argument beyond these is often optional
+_TAKE_BLOCKS = ("make_block_ptr", "make_tensor_descriptor")
 _NEVER_OPTIONAL = ("shape", "strides", "block_shape", "offsets", "order", "base", "layout")
 
 
@@ -41,6 +43,8 @@ def drop_arguments(program: Program) -> Iterator[Edit]:
                 yield Edit((program.without(keyword),), (key, keyword.arg))
         if len(call.args) > _REQUIRED.get(name, len(call.args)):
             yield Edit((program.without(call.args[_REQUIRED[name]], call.args[-1]),), (key, "rest"))
+        elif name not in _REQUIRED and len(call.args) > _USUAL_OPERANDS and name not in _TAKE_BLOCKS:
+            yield Edit((program.without(call.args[-1]),), (key, "last"))
         if name.endswith("range") and name != "arange" and len(call.args) > 1:
             yield Edit(tuple(program.without(arg) for arg in call.args[::2]), (key, "stop"))
 
@@ -49,5 +53,5 @@ def drop_keyword_names(program: Program) -> Iterator[Edit]:
     for call, key in _calls(program):
         if call.keywords and call.keywords[0].arg == _NEXT_KEYWORD.get((called_name(call), len(call.args))):
             yield program.replacing(call.keywords[0], program.source(call.keywords[0].value), key)
-        elif called_name(call) == "make_tensor_descriptor" and call.keywords:
+        elif called_name(call) in _TAKE_BLOCKS and call.keywords:
             yield Edit(tuple(program.patch(keyword, program.source(keyword.value)) for keyword in call.keywords), key)

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from trimton.reduce.edit import Edit
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.size import estimate_tokens
-from trimton.reduce.python.syntax import head
+from trimton.reduce.python.syntax import called_name, head
 from trimton.reduce.python.types import Constant
+
+_TAKE_SCALARS_FOR_TUPLES = ("make_block_ptr", "advance")
 
 
 def fold_constants(program: Program) -> Iterator[Edit]:
@@ -38,7 +40,9 @@ def simplify_literals(program: Program) -> Iterator[Edit]:
         is_number = isinstance(found, Constant) and found.source.lstrip("-").startswith(("float(", *"0123456789"))
         if is_number and not (isinstance(node, ast.Constant) and isinstance(node.value, int)):
             yield program.replacing(node, "1.0" if "." in found.source or "f" in found.source else "1", key)  # type: ignore[union-attr]
-        elif (
-            isinstance(node, ast.Tuple) and len(node.elts) == 1 and site.function and isinstance(site.parent, ast.Call)
-        ):
-            yield program.replacing(node, f"[{program.source(node.elts[0])}]", key)
+        elif isinstance(node, ast.Tuple | ast.List) and len(node.elts) == 1 and site.function:
+            only = program.source(node.elts[0])
+            if called_name(site.parent) in _TAKE_SCALARS_FOR_TUPLES:
+                yield program.replacing(node, only, (key, "bare"))
+            if isinstance(site.parent, ast.Call):
+                yield program.replacing(node, f"[{only}]", key)

@@ -22,6 +22,15 @@ def unwrap_blocks(program: Program) -> Iterator[Edit]:
                 yield program.replacing(statement, text, (head(statement), position))
 
 
+def keep_one_branch(program: Program) -> Iterator[Edit]:
+    """What `else` does, under the condition itself: the compiler cannot tell which way that goes."""
+    for statement, function in program.open_statements:
+        if function and isinstance(statement, ast.If) and statement.orelse:
+            yield program.replacing(
+                statement, ast.unparse(ast.If(statement.test, statement.orelse, [])), head(statement)
+            )
+
+
 def _first_iteration(loop: ast.For) -> str:
     arguments = getattr(loop.iter, "args", [])
     start = arguments[0] if len(arguments) > 1 else ast.Constant(0)

@@ -9,14 +9,14 @@ from trimton.reduce.edit import Edit, Patch
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.stock import torch_dtype
 
+_DTYPE = re.compile(r"(tl|gl|torch)\.((u?int|b?float)\d\w*|bool)")
+
 
 def simplify_dtypes(program: Program) -> Iterator[Edit]:
     mentions: dict[str, list[tuple[ast.Attribute, ast.AST]]] = defaultdict(list)
     for parent in ast.walk(program.tree):
         for node in ast.iter_child_nodes(parent):
-            if isinstance(node, ast.Attribute) and re.fullmatch(
-                r"(tl|gl|torch)\.(u?int|b?float)\d\w*", program.source(node)
-            ):
+            if isinstance(node, ast.Attribute) and _DTYPE.fullmatch(program.source(node)):
                 mentions[torch_dtype(node.attr)].append((node, parent))
     for dtype, found in mentions.items():
         in_launch = [(node, parent) for node, parent in found if program.source(node).startswith("torch")]

@@ -27,6 +27,20 @@ def replace_by_literals(program: Program) -> Iterator[Edit]:
                 yield program.replacing(site.node, literal, (head(site.statement), head(site.node), literal))
 
 
+def drop_generators(program: Program) -> Iterator[Edit]:
+    """A generator becomes a function, so that nothing need iterate over it."""
+    for site in program.sites:
+        if isinstance(site.node, ast.Yield) and site.node.value and isinstance(site.parent, ast.Expr):
+            yield program.replacing(site.node, program.source(site.node.value), head(site.statement))
+
+
+def lift_imports(program: Program) -> Iterator[Edit]:
+    """To the top, and once each. Joining modules into one file has scattered them."""
+    imports = [s for s in program.tree.body if isinstance(s, ast.Import | ast.ImportFrom)]
+    lines = "".join(f"{line}\n" for line in dict.fromkeys(map(program.source, imports)))
+    yield Edit((Patch(0, 0, lines), *(program.patch(each, "pass") for each in imports)), None, drops_orphans=False)
+
+
 def drop_items(program: Program) -> Iterator[Edit]:
     """Of calls, collections and imports; and decorators and base classes."""
     for node in ast.walk(program.tree):

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator
 
 from trimton.reduce.edit import Edit, Patch
@@ -21,6 +22,7 @@ _NAMES = {
     "value": ("x", "y", "z", "u", "v", "w", "x"),
     "tensor": ("t", "t"),
 }
+_INVENTED = re.compile(r"(\w+?)(?:_\d+_?)+_\d*")
 
 
 def rename(program: Program) -> Iterator[Edit]:
@@ -37,6 +39,19 @@ def rename(program: Program) -> Iterator[Edit]:
             definition = Patch(start, start + len(program.entry.name), "kernel")
             yield Edit((definition, *_renamed(program, program.launch, {program.entry.name: "kernel"})), "entry")
         yield Edit(_renamed(program, program.tree, names), "tensors")
+
+
+def rename_invented(program: Program) -> Iterator[Edit]:
+    """Only what inlining and sharing made up, for a result that keeps the reporter's own names."""
+    for kernel in program.kernels:
+        taken, names = {*reads(kernel), *writes(kernel)}, {}
+        for name, by_role in _local_names(program, kernel).items():
+            if invented := _INVENTED.fullmatch(name):
+                stem = by_role if invented[1] == "shared" else invented[1]
+                options = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
+                names[name] = next(option for option in options if option not in taken)
+                taken.add(names[name])
+        yield Edit(_renamed(program, kernel, names), kernel.name)
 
 
 def _renamed(program: Program, scope: ast.AST, names: dict[str, str]) -> tuple[Patch, ...]:

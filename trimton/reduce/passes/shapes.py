@@ -12,7 +12,7 @@ from trimton.reduce.python.syntax import called_name, operands
 from trimton.reduce.python.types import Tensor
 
 SMALLEST_FOR_DOT = 16
-_TAKE_SHAPES = ("zeros", "full", "reshape", "view", "broadcast_to")
+_TAKE_SHAPES = ("zeros", "full", "reshape", "view", "broadcast_to", "make_block_ptr", "advance")
 _NEED_AXES = ("sum", "max", "min", "trans", "reshape", "ravel", "broadcast_to", "expand_dims")
 
 
@@ -39,16 +39,26 @@ def _smaller_sizes(value: int) -> list[int]:
 def drop_axes(program: Program) -> Iterator[Edit]:
     """One axis goes from every shape, subscript and layout of one rank."""
     ranks = defaultdict(list)
+    calls = (site.node for site in program.sites if called_name(site.node) == "make_block_ptr")
+    orders = {order for call in calls if isinstance(call, ast.Call) for order in call.args[5:]}
     for site in program.sites:
         is_shape = called_name(site.parent) in _TAKE_SHAPES or isinstance(site.parent, ast.Subscript)
         if site.function and is_shape and isinstance(site.node, ast.Tuple | ast.List) and len(site.node.elts) > 1:
             ranks[len(site.node.elts)].append(site.node)
     for rank, shapes in sorted(ranks.items(), reverse=True):
         for axis in range(rank):
-            kept = [[ast.unparse(size) for i, size in enumerate(shape.elts) if i != axis] for shape in shapes]
+            kept = [_row_major(rank - 1) if shape in orders else _without(axis, shape.elts) for shape in shapes]
             patches = [Patch(*program.span(s), _as_tuple(program, s, k)) for s, k in zip(shapes, kept, strict=True)]
             layouts = [program.patch(s.node, flat) for s in program.sites if (flat := flatter_layout(s.node, rank))]
             yield Edit((*patches, *layouts), (rank, axis))
+
+
+def _without(axis: int, sizes: list[ast.expr]) -> list[str]:
+    return [ast.unparse(size) for position, size in enumerate(sizes) if position != axis]
+
+
+def _row_major(rank: int) -> list[str]:
+    return [str(axis) for axis in reversed(range(rank))]
 
 
 def _as_tuple(program: Program, shape: ast.expr, sizes: list[str]) -> str:

@@ -88,6 +88,8 @@ def _stand_ins(site: Site, found: Tensor, stock: Stock, scope: Scope) -> Iterato
     elif found.shape:
         yield stock.arange(found)
         yield stock.load(Tensor(found.dtype), scope)
+        if len(found.shape) > 1 and called_name(site.node) == "load":  # through a block pointer or a descriptor
+            yield stock.load(found, scope, contiguous=True)
     else:
         yield stock.scalar(Tensor("tl.int32"), scope) if found.is_mask else None
         yield stock.load(found, scope)

@@ -54,6 +54,16 @@ def _stays_readable(program: Program, patch: Patch) -> bool:
     return growth <= 8 or line_end - line_start + growth <= READABLE_COLUMNS
 
 
+def merge_copies(program: Program) -> Iterator[Edit]:
+    """After `b = a`, all of `b` becomes `a`. Unlike inlining, this works where `b` changes in a loop or a branch."""
+    for statement, function in program.open_statements:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=copy)], value=ast.Name(id=name)) if function and copy != name:
+                inside = set(ast.walk(statement))
+                uses = (n for n in ast.walk(function) if isinstance(n, ast.Name) and n.id == copy and n not in inside)
+                yield Edit((program.patch(statement, "pass"), *(program.patch(use, name) for use in uses)), copy)
+
+
 def split_unpacking(program: Program) -> Iterator[Edit]:
     """`a, b = x, y` becomes two assignments, which can go separately."""
     for statement, _ in program.open_statements:

@@ -10,10 +10,12 @@ LINE_LENGTH = 120  # Triton's own
 HEADER_LINES = 4
 # Formatting takes about a second for this much, and so long a script is not for reading anyway.
 LONGEST_FORMATTED = 50_000
+# `kernel[1,](...)` is valid, but nobody writes it.
+_GRID = re.compile(r"^( *[\w.]+)\[([^][:\n]*,[^][:\n]*)\]\(", re.MULTILINE)
 
 
 def formatted(source: str, captured: bool) -> str:
-    ordered = _as_launch_script(source) if captured else source
+    ordered = _GRID.sub(r"\1[(\2)](", _as_launch_script(source) if captured else source)
     if len(ordered) > LONGEST_FORMATTED:
         return ordered
     return black.format_str(ordered, mode=black.Mode(line_length=LINE_LENGTH))
@@ -38,7 +40,4 @@ def _as_launch_script(source: str) -> str:
         else:
             (imports if isinstance(statement, ast.Import | ast.ImportFrom) else rest).append(text)
     imports.sort(key=lambda text: (text.startswith("from"), text))
-    *definitions, launch = rest
-    # `kernel[1,]` is valid, but nobody writes it.
-    launch = re.sub(r"^(\w+)\[([\d, ]+)\]", r"\1[(\2)]", launch)
-    return "\n".join([*switches, *imports, *definitions, launch]) + "\n"
+    return "\n".join([*switches, *imports, *rest]) + "\n"

@@ -27,6 +27,7 @@ def estimate_tokens(source: str) -> int:
     return len(_TOKEN.findall(source))
 
 
-def simplicity(source: str) -> tuple[int, int]:
+def simplicity(source: str) -> tuple[int, ...]:
     """Orders scripts of equal tokens: usual dtypes first, then small numbers."""
-    return len(_UNUSUAL_DTYPE.findall(source)), sum(int(digits).bit_length() for digits in _INTEGER.findall(source))
+    numbers = [int(digits) for digits in _INTEGER.findall(source)]
+    return len(_UNUSUAL_DTYPE.findall(source)), sum(number.bit_length() for number in numbers), sum(numbers)

@@ -78,8 +78,8 @@ class Stock:
             offsets = Value(f"{self.zeros(columns).source} + tl.arange(0, {wanted.shape[-1]})")
         return Value(f"{base.source} + {offsets.source}", base.patches)
 
-    def load(self, wanted: Tensor, scope: Scope) -> Value | None:
-        pointers = self.pointers(wanted, scope)
+    def load(self, wanted: Tensor, scope: Scope, contiguous: bool = False) -> Value | None:
+        pointers = self.pointers(wanted, scope, contiguous)
         return pointers and Value(f"{self.language}.load({pointers.source})", pointers.patches)
 
     def scalar(self, wanted: Tensor, scope: Scope) -> Value | None:
