@@ -18,6 +18,7 @@ from trimton.reduce.passes import (
     control_flow,
     dtypes,
     helpers,
+    host,
     launch,
     names,
     operations,
@@ -180,6 +181,36 @@ EXAMPLES = [
         script("tl.store(p, tl.load(p).to(tl.float32))"),
     ),
     (
+        dtypes.simplify_dtypes,
+        script("tl.store(p, tl.load(p))", given="torch.empty(1, dtype=torch.bool, device='cuda')"),
+        script("tl.store(p, tl.load(p))", given=HALF),
+    ),
+    (
+        variables.merge_copies,
+        script("a = tl.load(p)\nb = a\nfor _ in range(4):\n  b += 1\ntl.store(p, b)"),
+        script("a = tl.load(p)\nfor _ in range(4):\n  a += 1\ntl.store(p, a)"),
+    ),
+    (
+        control_flow.keep_one_branch,
+        script("if tl.load(p) > 0:\n  tl.store(p, 1)\nelse:\n  tl.store(p, 2)"),
+        script("if tl.load(p) > 0:\n  tl.store(p, 2)"),
+    ),
+    (
+        shapes.drop_axes,
+        script("tl.load(tl.make_block_ptr(p, (8, 9), (9, 1), (0, 0), (4, 2), (1, 0)))"),
+        script("tl.load(tl.make_block_ptr(p, (9,), (1,), (0,), (2,), (0,)))"),
+    ),
+    (
+        arguments.drop_arguments,
+        script("tl.atomic_cas(p, 0.0, 1.0, 'relaxed')"),
+        script("tl.atomic_cas(p, 0.0, 1.0)"),
+    ),
+    (
+        names.rename_invented,
+        script("row_1_ = tl.load(p)\ntl.store(p, row_1_)"),
+        script("row = tl.load(p)\ntl.store(p, row)"),
+    ),
+    (
         names.rename,
         script("s = tl.load(Q)\nfor t in range(T):\n  s += 1\ntl.store(Q, s)", "Q, T", f"{TENSOR}, 5"),
         script("acc = tl.load(ptr)\nfor _ in range(n):\n  acc += 1\ntl.store(ptr, acc)", "ptr, n", f"{TENSOR}, 5"),
@@ -190,6 +221,17 @@ EXAMPLES = [
 @pytest.mark.parametrize(("step", "before", "after"), EXAMPLES, ids=[example[0].__name__ for example in EXAMPLES])
 def test_offers(lab, step, before, after):
     assert after in outcomes(step, typed(lab, before))
+
+
+@pytest.mark.parametrize(
+    ("step", "before", "after"),
+    [
+        (host.drop_generators, "def f():\n    yield int('x')\nlist(f())", "def f():\n    int('x')\nlist(f())"),
+        (host.lift_imports, "import os\nos.x\nimport re\nimport os\nre.y", "import os\nimport re\nos.x\nre.y"),
+    ],
+)
+def test_offers_on_the_host(step, before, after):
+    assert Program.parse(after).text in outcomes(step, Program.parse(before))
 
 
 @pytest.fixture(scope="module", params=["gated-linear-attention", "layernorm-backward", "paged-attention-decode"])

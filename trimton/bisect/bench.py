@@ -24,7 +24,7 @@ Key = TypeVar("Key")
 
 class Bench:
     varies_blocks = True
-    seeks_workarounds = True
+    suspects_compiler = True
 
     def __init__(self, finding: Finding, minimized: Trial, lab: Lab, runs_to_pass: int = 1) -> None:
         self.finding = finding

@@ -67,7 +67,7 @@ class _Stage:
             while study.advance():
                 self._store(parameters=study.parameters())
             self._add(workarounds.configurations(study, self._executed))
-        if self._bench.seeks_workarounds:
+        if self._bench.suspects_compiler:
             self._add(workarounds.remedies(self._bench, study))
 
     def _vary_target(self) -> None:
@@ -77,7 +77,7 @@ class _Stage:
                 self._store(targets=row)
 
     def _leave_out_passes(self) -> None:
-        if self._bench.finding.failure.stage not in ("frontend", "load", "host"):
+        if self._bench.suspects_compiler and self._bench.finding.failure.stage not in ("frontend", "load", "host"):
             self._start("Leaving out one pass at a time")
             self._store(passes=pass_row(self._bench))
 
@@ -92,7 +92,7 @@ class _Stage:
     def _store(self, **fields: Any) -> None:
         changes = [*self._changes, *workarounds.other_release(self._releases.cells, self._bench.lab.release)]
         bisection = replace(self._tracker.result.bisection, **fields)
-        found = workarounds.as_workarounds(changes, self._executed) if self._bench.seeks_workarounds else ()
+        found = workarounds.as_workarounds(changes, self._executed) if self._bench.suspects_compiler else ()
         self._tracker.update(bisection=bisection, workarounds=found)
         self._tracker.announce(Step.BISECT, self._doing)
 

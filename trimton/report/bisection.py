@@ -13,19 +13,16 @@ def history(found: Bisection) -> Iterator[tuple[str, str | None]]:
     """Each sentence with the link to the commits between its two releases, if it has two."""
     if len(found.releases) < 2:
         return
+    failing = [cell.value for cell in found.releases if cell.outcome is Outcome.SAME]
     if found.last_passing and found.first_broken:
         link = _compare(found.last_passing, found.first_broken)
         yield f"First broken in {found.first_broken}; {found.last_passing} passes.", link
-    elif found.releases[0].value != (oldest := _failing(found)[0]) or len(_failing(found)) > 1:
-        yield f"Fails this way as far back as {oldest}, and no earlier release was seen to pass.", None
+    elif failing and failing != [found.releases[0].value]:
+        yield f"Fails this way as far back as {failing[0]}, and no earlier release was seen to pass.", None
     if found.last_broken and found.first_fixed:
         link = _compare(found.last_broken, found.first_fixed)
         yield f"First fixed in {found.first_fixed}; {found.last_broken} fails.", link
     yield _newest(found), None
-
-
-def _failing(found: Bisection) -> list[str]:
-    return [cell.value for cell in found.releases if cell.outcome is Outcome.SAME]
 
 
 def _newest(found: Bisection) -> str:

@@ -36,8 +36,8 @@ class GpuBench(Bench):
         self._subject = subject
         # With another block, that one program has other work, and no longer meets the faulting data.
         self.varies_blocks = result.failure.kind is Kind.WRONG_RESULT
-        # A change that hides the kernel's own fault mends nothing.
-        self.seeks_workarounds = result.failure.blame is not Blame.KERNEL
+        # A workaround, or a pass left out, that hides the kernel's own fault mends nothing.
+        self.suspects_compiler = result.failure.blame is not Blame.KERNEL
 
     def launch_trial(self, source: str) -> Trial:
         assert self._subject.launch_trial

@@ -35,9 +35,10 @@ class Mismatch(Descent):
 
     def reduce(self) -> Subject | None:
         passes: list[Pass[Program]] = [Pass(self._sizes.keep_one_case), Pass(self._sizes.shrink_sizes)]
-        if not (program := self.run(Program.parse(whole_script(self._original)), Schedule([], [passes]))):
+        start = Program.parse(whole_script(self._original))
+        if not (program := self.run(start, Schedule([], [passes]))):
             return None
-        self.tracker.note(*self._pair(program))
+        self.tracker.note(*wording.shrunk_inputs(start.text, program.text), *self._pair(program))
         return Subject(self._executed(self.files(program)[SCRIPT_NAME]), is_flaky=self._races)
 
     def trial(self, program: Program) -> Trial:

@@ -6,6 +6,7 @@ from typing import Any
 
 from trimton.oracle.failure import Blame
 from trimton.report import verdicts
+from trimton.report.bisection import listed
 from trimton.runtime.isolated import PASSING_NAME
 from trimton.runtime.neighbours import Neighbour
 from trimton.runtime.pin import OVERFLOW
@@ -65,6 +66,13 @@ def pair(neighbour: Neighbour | None) -> list[str]:
     if not neighbour:
         return ["No nearby launch was found that passes."]
     return [f"The minimized kernel passes, as the original does, when {neighbour.change}."]
+
+
+def shrunk_inputs(before: str, after: str) -> list[str]:
+    """The script is as long as it was, so the reader is shown where to look."""
+    old = set(before.splitlines())
+    changed = [f"`{line.strip()}`" for line in after.splitlines() if line not in old]
+    return [f"Only the inputs were shrunk, to {listed(changed)}."] if changed else []
 
 
 def passes_when(change: str) -> str:
