@@ -186,6 +186,11 @@ EXAMPLES = [
         script("tl.store(p, tl.load(p))", given=HALF),
     ),
     (
+        values.replace_values,
+        script("tl.store(p, tl.sum(tl.load(p + tl.arange(0, 4)[:, None] * 8 + tl.arange(0, 8))))"),
+        script("tl.store(p, tl.sum(tl.load(p + tl.arange(0, 32)).reshape(4, 8)))"),
+    ),
+    (
         variables.merge_copies,
         script("a = tl.load(p)\nb = a\nfor _ in range(4):\n  b += 1\ntl.store(p, b)"),
         script("a = tl.load(p)\nfor _ in range(4):\n  a += 1\ntl.store(p, a)"),
@@ -226,7 +231,8 @@ def test_offers(lab, step, before, after):
 @pytest.mark.parametrize(
     ("step", "before", "after"),
     [
-        (host.drop_generators, "def f():\n    yield int('x')\nlist(f())", "def f():\n    int('x')\nlist(f())"),
+        (host.drop_generators, "def f():\n    yield int('x')\nlist(f())", "def f():\n    int('x')\nf()"),
+        (host.drop_entries, "{1: 2, 3: 4, **{}}[5]", "{3: 4, **{}}[5]"),
         (host.lift_imports, "import os\nos.x\nimport re\nimport os\nre.y", "import os\nimport re\nos.x\nre.y"),
     ],
 )

@@ -99,5 +99,7 @@ def for_script(direct_calls: Sequence[str]) -> Schedule[Program]:
         Pass(unreached.drop_dead_code, bulk=True),
         Pass(statements.delete_statements, bulk=True),
     ]
-    blind: list[Pass[Program]] = [Pass(host.replace_by_literals), Pass(host.drop_items), Pass(host.drop_generators)]
+    blind: list[Pass[Program]] = [
+        Pass(step) for step in (host.replace_by_literals, host.drop_items, host.drop_entries, host.drop_generators)
+    ]
     return Schedule(opening, [_CUTS, [*_TRIMS, *blind], _POLISH], [Pass(host.lift_imports, may_grow=True)])

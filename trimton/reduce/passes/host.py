@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from trimton.reduce.edit import Edit, Patch
 from trimton.reduce.python.program import Program
-from trimton.reduce.python.syntax import defined_names, head, reads
+from trimton.reduce.python.syntax import called_name, defined_names, head, reads
 
 
 def calling_directly(calls: Sequence[str]) -> Callable[[Program], Iterator[Edit]]:
@@ -28,10 +28,21 @@ def replace_by_literals(program: Program) -> Iterator[Edit]:
 
 
 def drop_generators(program: Program) -> Iterator[Edit]:
-    """A generator becomes a function, so that nothing need iterate over it."""
-    for site in program.sites:
-        if isinstance(site.node, ast.Yield) and site.node.value and isinstance(site.parent, ast.Expr):
-            yield program.replacing(site.node, program.source(site.node.value), head(site.statement))
+    """A generator becomes a function, and each `list(…)` or the like that ran it becomes a plain call."""
+    calls = [node for node in ast.walk(program.tree) if isinstance(node, ast.Call) and len(node.args) == 1]
+    for function in (node for node in program.tree.body if isinstance(node, ast.FunctionDef)):
+        values = [(node, node.value) for node in ast.walk(function) if isinstance(node, ast.Yield) and node.value]
+        consumers = [(call, call.args[0]) for call in calls if called_name(call.args[0]) == function.name]
+        if values:
+            patches = (program.patch(outer, program.source(inner)) for outer, inner in (*values, *consumers))
+            yield Edit(tuple(patches), function.name)
+
+
+def drop_entries(program: Program) -> Iterator[Edit]:
+    for table in (node for node in ast.walk(program.tree) if isinstance(node, ast.Dict)):
+        for gone, key in enumerate(table.keys):
+            keys, values = ([*items[:gone], *items[gone + 1 :]] for items in (table.keys, table.values))
+            yield program.replacing(table, ast.unparse(ast.Dict(keys, values)), key and head(key))
 
 
 def lift_imports(program: Program) -> Iterator[Edit]:

@@ -88,8 +88,9 @@ def _stand_ins(site: Site, found: Tensor, stock: Stock, scope: Scope) -> Iterato
     elif found.shape:
         yield stock.arange(found)
         yield stock.load(Tensor(found.dtype), scope)
-        if len(found.shape) > 1 and called_name(site.node) == "load":  # through a block pointer or a descriptor
+        if len(found.shape) > 1 and called_name(site.node) == "load":
             yield stock.load(found, scope, contiguous=True)
+            yield stock.reshaped_load(found, scope)
     else:
         yield stock.scalar(Tensor("tl.int32"), scope) if found.is_mask else None
         yield stock.load(found, scope)

@@ -1,6 +1,7 @@
 """Cheap expressions of a given type, made from what is at hand in a kernel."""
 
 import ast
+import math
 from dataclasses import dataclass
 
 from trimton.reduce.edit import Edit, Patch
@@ -81,6 +82,11 @@ class Stock:
     def load(self, wanted: Tensor, scope: Scope, contiguous: bool = False) -> Value | None:
         pointers = self.pointers(wanted, scope, contiguous)
         return pointers and Value(f"{self.language}.load({pointers.source})", pointers.patches)
+
+    def reshaped_load(self, wanted: Tensor, scope: Scope) -> Value | None:
+        """The shortest way to write a contiguous tile."""
+        flat = None if wanted.layout else self.load(Tensor(wanted.dtype, (math.prod(wanted.shape),)), scope)
+        return flat and Value(f"{flat.source}.reshape{wanted.shape}", flat.patches)
 
     def scalar(self, wanted: Tensor, scope: Scope) -> Value | None:
         """A parameter of that type, which is added if there is none."""
