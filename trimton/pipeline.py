@@ -60,4 +60,5 @@ def _ask_for_script(case: Case) -> Result:
     failure, *others = case.reported
     target = environment.targets[0].name if environment.targets else None
     result = Result(Status.NEEDS_SCRIPT, "", environment.triton, target, failure=failure, other_failures=tuple(others))
-    return replace(result, summary=verdicts.needs_script(failure, result), assumptions=environment.assumptions)
+    summary, notes = verdicts.needs_script(failure, result), tuple(verdicts.tally(case.reported, case.occurrences))
+    return replace(result, summary=summary, notes=notes, assumptions=environment.assumptions)

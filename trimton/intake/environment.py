@@ -74,6 +74,6 @@ def _targets(text: str) -> tuple[tuple[Target, ...], list[str]] | None:
     first, *others = mentions
     assumptions = [
         f'The target {first.value} was read from "{first.words}" in the text.',
-        *(f'{other.value} ("{other.words}") is tried if {first.value} does not fail.' for other in others),
+        *(f'{other.value}, read from "{other.words}", is tried if {first.value} does not fail.' for other in others),
     ]
     return tuple(TARGETS[mention.value] for mention in mentions), assumptions

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from trimton.errors import BadInput
 from trimton.finding import Finding
 from trimton.intake.case import Case
 from trimton.mlir.reproducer import FILE_NAME, Reproducer
@@ -27,6 +28,10 @@ def reproduce_module(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
     tracker.update(triton=lab.release, target=target.name, size_before=size, other_failures=case.reported)
     with lab.budget_moved_by(OVERTIME_SECONDS):
         observation = lab.run(trial)
+    tracker.note(*verdicts.tally(case.reported, case.occurrences))
+    if isinstance(observation.trouble, BadInput) and case.reported:
+        _list_reported(case, observation.trouble, tracker)
+        return None
     if observation.trouble:
         raise observation.trouble
     if not observation.incidents:
@@ -39,6 +44,13 @@ def reproduce_module(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
     tracker.announce(Step.REPRODUCE, verdicts.describe(finding.failure))
     _compare_with_the_rest(finding, lab.run_all(_other_trials(case)), tracker)
     return finding
+
+
+def _list_reported(case: Case, refusal: BadInput, tracker: Tracker) -> None:
+    """A log seldom names its release, and each release reads only its own IR. Its failures are still worth having."""
+    failure, *others = case.reported
+    summary = verdicts.needs_release(failure, str(refusal))
+    tracker.update(status=Status.NEEDS_SCRIPT, summary=summary, failure=failure, other_failures=tuple(others))
 
 
 def _passes(reproducer: Reproducer, tracker: Tracker) -> str:

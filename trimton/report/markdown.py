@@ -72,7 +72,7 @@ def _workarounds(result: Result) -> Iterator[str]:
 
 
 def _remarks(result: Result) -> Iterator[str]:
-    others = [f"Also seen: {prose(verdicts.describe(f))}: {code(verdicts.headline(f))}" for f in result.other_failures]
+    others = [f"Also seen: {prose(verdicts.describe(f))}: {code(verdicts.brief(f))}" for f in result.other_failures]
     if remarks := [*others, *map(prose, (*result.notes, *result.assumptions))]:
         yield "**Notes**"
         yield _bullets(remarks)

@@ -62,7 +62,7 @@ def show_result(result: Result, folder: Path) -> None:
         _show_script(console, result)
         _show_lines(console, [f"{verdicts.effort(result)} {verdicts.checks(result)}"])
         _show_bisection(console, result)
-    others = [f"Also seen: {verdicts.describe(other)}: {verdicts.headline(other)}" for other in result.other_failures]
+    others = [f"Also seen: {verdicts.describe(other)}: {verdicts.brief(other)}" for other in result.other_failures]
     _show_lines(console, [*others, *result.notes, *result.assumptions])
     console.print(Text(f"Wrote {printable(str(folder))}/", "dim"))
 

@@ -1,8 +1,12 @@
 """The sentences that open a report."""
 
+import textwrap
+from collections.abc import Sequence
+
 from trimton.oracle.failure import RUN_STAGE, Failure, Kind
 from trimton.report.result import Result
 
+BRIEF_CHARACTERS = 240
 _NOUNS = {
     Kind.FRONTEND_ERROR: "frontend error",
     Kind.ASSERTION: "compiler assertion",
@@ -36,6 +40,10 @@ def headline(failure: Failure) -> str:
     if failure.kind is Kind.ASSERTION and failure.function:
         return f"Assertion `{failure.essence}' failed in {failure.function}"
     return " ".join(line for line in failure.message.splitlines()[:2] if not line.startswith("Pipeline failed"))
+
+
+def brief(failure: Failure) -> str:
+    return textwrap.shorten(headline(failure), BRIEF_CHARACTERS, placeholder=" …")
 
 
 def failed(result: Result) -> str:
@@ -77,6 +85,20 @@ def needs_script(failure: Failure, result: Result) -> str:
         "Send the Python script or test that printed this, with the local modules that it imports, "
         "the output of `pip freeze`, and the GPU's name."
     )
+
+
+def needs_release(failure: Failure, refusal: str) -> str:
+    return (
+        f"The report shows {_with_article(describe(failure))} ({brief(failure)}), and holds an MLIR reproducer that "
+        f"could not be replayed: {refusal.rstrip('.')}. Name the Triton release that printed it, or send the script."
+    )
+
+
+def tally(failures: Sequence[Failure], occurrences: Sequence[int]) -> list[str]:
+    if len(failures) < 2:
+        return []
+    counts = "; ".join(f"{describe(failure)} ({count})" for failure, count in zip(failures, occurrences, strict=True))
+    return [f"The report shows {len(failures)} distinct failures, so many times each: {counts}."]
 
 
 def _setting(result: Result) -> str:
