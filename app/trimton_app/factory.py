@@ -1,6 +1,7 @@
 from importlib.metadata import metadata
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from trimton_app.body_limit import limit_body
 from trimton_app.dashboard.site import add_dashboard
@@ -15,7 +16,8 @@ from trimton_store.submissions import Desk
 
 def create_app(desk: Desk) -> FastAPI:
     about = metadata("trimton")
-    app = FastAPI(title="Trimton", summary=about["Summary"], version=about["Version"], redoc_url=None)
+    # FastAPI's own /docs runs a script from a CDN, on the origin that holds the sign-in cookie.
+    app = FastAPIOffline(title="Trimton", summary=about["Summary"], version=about["Version"], redoc_url=None)
     app.state.desk = desk
     answer_errors(app)
     app.add_middleware(limit_body)

@@ -102,3 +102,8 @@ def test_colours_follow_the_system_until_they_are_switched(page, site):
     page.get_by_label("Switch between light and dark").press("Enter")
     page.reload()
     assert not is_dark()
+
+
+def test_the_api_reference_loads_nothing_from_another_host(page, site):
+    page.goto(f"{site}/docs")
+    expect(page.get_by_text("/cancel")).to_be_visible()

@@ -20,7 +20,7 @@ from trimton.intake.scripts import script_case
 from trimton.intake.text import decode, tidy
 
 
-def read_case(path: Path, hints: Hints) -> Case:
+def read_case(path: Path, hints: Hints = Hints()) -> Case:  # noqa: B008 (it is frozen)
     """`PATH::entry.py` chooses the file to run in a folder or an archive."""
     chosen = ""
     if not os.path.lexists(path):
