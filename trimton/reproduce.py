@@ -26,6 +26,10 @@ def reproduce(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
     with lab.budget_moved_by(OVERTIME_SECONDS):
         trial, observation = _first_failing_run(case, lab, tracker)
         tracker.update(triton=lab.release, target=trial.target.name)
+        if observation.facts.get("assumed_device"):
+            tracker.note('No fixture `device` came with the tests, so it was taken to be "cuda".')
+        if observation.facts.get("asks_for_interpreter"):
+            tracker.note("The script sets TRITON_INTERPRET=1, so nothing is compiled. Remove that line.")
         if not observation.incidents:
             _report_no_failure(observation, tracker)
             return None
@@ -77,13 +81,18 @@ def original_trial(case: Case, target: Target, lab: Lab) -> Trial:
 
 def _report_no_failure(observation: Observation, tracker: Tracker) -> None:
     launched = bool(observation.facts.get("launched"))
+    status = str(observation.facts.get("exit_message", ""))[:200]
     if launched or observation.unchecked:
         tracker.update(status=Status.NEEDS_GPU, summary=verdicts.needs_gpu(tracker.result, launched))
+    elif status:
+        tracker.update(status=Status.NOT_REPRODUCED, summary=verdicts.exited_early(tracker.result, status))
     else:
         tracker.update(status=Status.NOT_REPRODUCED, summary=verdicts.nothing_launched(tracker.result))
     tracker.note(*observation.unchecked)
-    if message := observation.facts.get("exit_message"):
-        tracker.note(f"The script itself exited with: {str(message)[:200]}")
+    if status and tracker.result.status is Status.NEEDS_GPU:
+        tracker.note(f"The script itself exited with: {status}")
+    elif status and (lines := observation.output.strip().splitlines()):
+        tracker.note(f"The last line of its output: {lines[-1][:200]}")
 
 
 def _pick(case: Case, observation: Observation, tracker: Tracker) -> Incident:
@@ -92,7 +101,7 @@ def _pick(case: Case, observation: Observation, tracker: Tracker) -> Incident:
         distinct.setdefault(incident.failure.signature, incident)
     incidents = list(distinct.values())
     if not 1 <= case.pick <= len(incidents):
-        raise BadInput(f"--pick {case.pick} is out of range: the run showed {len(incidents)} distinct failure(s).")
+        raise BadInput(f"There is no failure number {case.pick} to pick: the run showed {len(incidents)}.")
     chosen = incidents.pop(case.pick - 1)
     tracker.update(status=Status.MINIMIZED, failure=chosen.failure)
     tracker.update(other_failures=tuple(other.failure for other in incidents), finished=False)

@@ -10,10 +10,11 @@ from tests import scripts
         ("", {}, "empty"),
         (b"\x7fELF\x02\x01\x01\x00" + bytes(range(256)), {}, "binary"),
         ("import no_such_package\n", {}, "no_such_package"),
+        ("def test_it(dtype_table):\n    pass\n", {}, "the fixture dtype_table"),
         (scripts.BAD_RANGE, {"gpu": "Voodoo 2"}, "Voodoo 2"),
         (scripts.BAD_RANGE, {"triton": "3.99.0"}, "3.99.0"),
     ],
-    ids=["syntax", "empty", "binary", "import", "gpu", "release"],
+    ids=["syntax", "empty", "binary", "import", "fixture", "gpu", "release"],
 )
 def test_gets_one_message_and_exit_code_2(trimton, script, environment, words):
     assert trimton.run(script, **environment) == 2
@@ -35,6 +36,20 @@ def test_amd_on_a_release_without_it_cannot_be_run(trimton):
 def test_a_script_that_launches_nothing_is_not_reproduced(trimton):
     assert trimton.run("import triton\nprint(triton.__version__)\n") == 1
     assert trimton.result["status"] == "not_reproduced"
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "words"),
+    [
+        ("import argparse\np = argparse.ArgumentParser()\np.add_argument('n')\np.parse_args()\n", 1, "are required: n"),
+        (f"import os\nos.environ['TRITON_INTERPRET'] = '1'\n{scripts.COMPILES}", 1, "sets TRITON_INTERPRET=1"),
+        ("import torch\nif __name__ == '__main__':\n    torch.multiprocessing.spawn(len)\n", 3, "-- python SCRIPT"),
+    ],
+    ids=["exit", "interpreter", "spawn"],
+)
+def test_what_kept_the_compiler_from_running_is_named(trimton, script, code, words):
+    assert trimton.run(script) == code
+    assert words in trimton.stdout
 
 
 def test_kernels_that_compile_need_a_gpu_and_an_earlier_result_does_not_linger(trimton):

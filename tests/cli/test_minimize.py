@@ -99,3 +99,15 @@ def test_ctrl_c_writes_the_best_so_far(trimton):
     assert not trimton.result["stats"]["finished"]
     assert trimton.result["size"]["after"] < trimton.result["size"]["before"]
     assert "tl.cumsum" in ast.unparse(ast.parse(trimton.minimized))
+
+
+def test_a_missing_device_fixture_is_the_gpu(trimton):
+    kernel = scripts.BAD_RANGE.rstrip().rpartition("\n")[0]
+    assert trimton.run(f"{kernel}\ndef test_it(device):\n    fill[(1,)](torch.empty(1, device=device), 1.5)\n") == 0
+    assert trimton.result["failure"]["kind"] == "frontend_error"
+    assert any("`device`" in note for note in trimton.result["notes"])
+
+
+def test_a_failure_that_needs_pytest_keeps_the_line_that_runs_it(trimton):
+    assert trimton.run("def test_it(request):\n    request.node.nothing\n") == 0
+    assert "raise SystemExit(pytest.main([__file__]))" in trimton.minimized

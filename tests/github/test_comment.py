@@ -125,6 +125,12 @@ def test_paths_and_user_names_are_removed(text, public):
     assert Rendered(comment(fence(text, "text"))).blocks("text") == [f"{public}\n"]
 
 
+def test_a_name_that_the_code_uses_stays_in_its_error():
+    error = "max() got 'axes', in tt.scan"
+    report = f"{fence(error, 'text')}\n\n{fence('max(x, axes=0)  # /home/max/k.py /home/scan/k.py', 'python')}"
+    assert Rendered(comment(report)).blocks("text") == [f"{error}\n"]
+
+
 def test_a_script_still_runs_without_its_paths_and_names(tmp_path):
     script = (
         "import os\n"

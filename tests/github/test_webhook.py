@@ -142,6 +142,7 @@ def test_script_and_machine_come_from_the_command_and_the_issue(bot, comment, de
         ("/minimize 1.1.1", None, "Which Triton release does", "too old"),
         ("/minimize", issue_text(machine="triton==3.6.0"), "Which GPU does", "`/minimize H100`"),
         ("/minimize", issue_text(machine="triton==3.6.0 on Blackwell"), "Which GPU does", "sm_120"),
+        (f"/minimize\n```python\n{BAD_RANGE}```", "triton==3.6.0", "Which GPU does", "Put the script below it again"),
         ("/minimize @everyone ```", None, "Which GPU does", "Unknown GPU"),
     ],
 )

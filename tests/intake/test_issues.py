@@ -16,6 +16,7 @@ DETAILS = "\nEnvironment details\n\nTriton: 3.1.0\nGPU: H100 and 4070 Ti\n"
         f"### Bug\n```\n{TRACEBACK}```\n```python\n{SCRIPT}```\n```sh\npip install einops\n```",
         f"```\nimport triton\nprint(triton.__version__)\n```\n~~~~ py\n{SCRIPT}~~~~\n",
         f"```python\n{SCRIPT}```\nThis fixes it:\n```python\n{SCRIPT.replace('16', '32')}# fixed\n```",
+        f"This version works:\n\n```python\n{SCRIPT.replace('16', '32')}```\nBut this crashes:\n```python\n{SCRIPT}```",
         f"1. Run this:\n{textwrap.indent(f'```python{chr(10)}{SCRIPT}```', '   ')}\n",
         textwrap.indent(f"```python\n{SCRIPT}```\n", "> ", lambda line: True),
         f"```\n$ cat repro.py\n{SCRIPT}$ python repro.py\n{TRACEBACK}```",
@@ -30,7 +31,7 @@ DETAILS = "\nEnvironment details\n\nTriton: 3.1.0\nGPU: H100 and 4070 Ti\n"
         f"Repro\n{SCRIPT}{TRACEBACK.partition(chr(10))[2]}",
         f"Repro\n{SCRIPT.replace('    ', chr(0xA0) * 4)}",
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_the_script_comes_out_whole_with_the_environment(layout):
     case = read_text(layout + DETAILS, Hints())

@@ -143,10 +143,10 @@ def test_a_log_whose_reproducer_this_release_cannot_read_still_lists_its_failure
     log = f"{scripts.LOG_ONLY}{PRINTED_BY_TRITON.replace('tt.scan', 'tt.old_scan')}"
     log += 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\nKeyError: 3\n' * 2
     result = minimize_text("ci.log", log)
-    assert result.status is Status.NEEDS_SCRIPT
+    assert (result.status, result.triton) == (Status.NEEDS_SCRIPT, None)
     assert "cannot read the module" in result.summary and "Name the Triton release" in result.summary
     assert [failure.function for failure in result.other_failures][-1] == "f"
-    assert any(note.endswith("host-side error in f (2).") for note in result.notes)
+    assert any(note.endswith("2 of host-side error in f.") for note in result.notes)
 
 
 def test_the_whole_stage_can_be_kept_for_a_pass_that_does_not_fail_alone(lab):

@@ -57,6 +57,7 @@ def test_the_list_is_filtered_and_paged(client, desk):
     second = client.get("/repro", params=query | {"before": first["next"]}).json()
     assert [item["id"] for item in first["items"] + second["items"]] == ids[::-1]
     assert (second["next"], second["items"][0]["pass"]) == (None, "tritongpu-coalesce")
+    assert len(client.get("/repro", params={"triton": "v3.6", "target": "H100"}).json()["items"]) == 4
 
 
 @ONE_DATABASE

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from trimton.bisect.bench import Bench
 from trimton.bisect.knobs import Knob, Role, find_knobs
 from trimton.bisect.nearest import nearest_pass, nearest_together, next_step
-from trimton.oracle.failure import Kind
 from trimton.oracle.trial import Trial
 from trimton.reduce.edit import Edit, splice
 from trimton.reduce.python.program import Program
@@ -18,7 +17,7 @@ class LaunchStudy:
     def __init__(self, bench: Bench, launch: str) -> None:
         self.program = Program.parse(launch, captured=True)
         # Any huge block runs out of room or of time, so there a larger value explains nothing.
-        self.too_big = bench.finding.failure.kind in (Kind.OUT_OF_RESOURCES, Kind.COMPILE_HANG)
+        self.too_big = bench.finding.failure.is_about_size
         self._bench = bench
         knobs = find_knobs(self.program, bench.finding.target, self.too_big)
         varied = (knob for knob in knobs if bench.varies_blocks or knob.role is not Role.BLOCK_SIZE)

@@ -47,9 +47,14 @@ class _Stage:
         allowed, notes = allowed_releases(known_releases(), cached_releases())
         cached = [release for release in allowed if release in cached_releases()]
         self._tracker.note(*notes, *self._hang_notes())
-        self._search_releases(cached, free=() if bench.hangs else cached)
-        if bench.minimized.action != REPLAY:
+        is_script = bench.minimized.action != REPLAY
+        launch_is_first = is_script and bench.finding.failure.is_about_size
+        if launch_is_first:
             self._vary_launch()
+        self._search_releases(cached, free=() if bench.hangs else cached)
+        if is_script:
+            if not launch_is_first:
+                self._vary_launch()
             self._vary_target()
             self._leave_out_passes()
         self._search_releases(allowed)

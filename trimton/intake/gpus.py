@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from trimton.errors import BadInput
 from trimton.intake import cards
-from trimton.intake.mentions import Mention, Standing, is_said_to_work, lead_in, most_trusted
+from trimton.intake.mentions import Mention, Standing, is_said_to_work, is_then_said_to_work, lead_in, most_trusted
 from trimton.targets import TARGETS, Target
 
 # Each further target costs a run of the script.
@@ -67,7 +67,7 @@ def find_targets(text: str) -> list[Mention[str]]:
         _refuse_other_backend(text)
         _refuse_family(text)
     if mentions and not simulated:
-        raise BadInput(f"{mentions[0].words} cannot be simulated: choose one of {', '.join(TARGETS)} with --gpu.")
+        raise BadInput(f"{mentions[0].words} cannot be simulated: choose one of {', '.join(TARGETS)}.")
     if not mentions and (labelled := _LABELLED_MODEL.search(text)):
         raise _unknown(labelled[1])
     return simulated[:_MAX_TARGETS]
@@ -80,7 +80,8 @@ def _mentions(text: str) -> Iterator[Mention[str]]:
         if _NOT_THE_GPU.search(before) or not (labelled or _stands_alone(words, before)):
             continue
         standing = Standing.LABELLED if labelled else Standing.PROSE
-        yield Mention(_target_name(words.lower()), words, Standing.WORKING if is_said_to_work(before) else standing)
+        works = is_said_to_work(before) or is_then_said_to_work(text, match.end())
+        yield Mention(_target_name(words.lower()), words, Standing.WORKING if works else standing)
 
 
 def _stands_alone(words: str, before: str) -> bool:
@@ -99,13 +100,13 @@ def _target_name(words: str) -> str:
 
 
 def _unknown(name: str) -> BadInput:
-    return BadInput(f"Unknown GPU {name[:60]!r}: give --gpu a card, such as H100, or one of {', '.join(TARGETS)}.")
+    return BadInput(f"Unknown GPU {name[:60]!r}: name a card, such as H100, or one of {', '.join(TARGETS)}.")
 
 
 def _refuse_other_backend(text: str) -> None:
     if match := _OTHER_BACKEND.search(text):
         raise BadInput(
-            f"{match[0]} is an unsupported backend: Trimton simulates NVIDIA and AMD GPUs, so choose one with --gpu."
+            f"{match[0]} is an unsupported backend: Trimton simulates NVIDIA and AMD GPUs, so name one of those."
         )
 
 
@@ -113,4 +114,4 @@ def _refuse_family(text: str) -> None:
     for pattern, targets in _FAMILIES:
         if match := pattern.search(text):
             choices = " or ".join(f"{target} ({TARGETS[target].card})" for target in targets)
-            raise BadInput(f"{match[0]} is ambiguous: name the card, or choose {choices} with --gpu.")
+            raise BadInput(f"{match[0]} is ambiguous: name the card, or choose {choices}.")

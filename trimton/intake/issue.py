@@ -8,6 +8,7 @@ from itertools import islice
 
 from trimton.errors import BadInput
 from trimton.intake.logs import without_pytest_output
+from trimton.intake.mentions import is_said_to_work
 from trimton.intake.python import may_run, parse, syntax_problem
 from trimton.intake.snippets import IMPORT, Snippet, fenced_snippets, loose_snippets
 
@@ -39,7 +40,7 @@ class _Part:
 
 def find_script(name: str, text: str) -> str | None:
     text = without_pytest_output(text)
-    script = _best(name, fenced_snippets(text)) or _best(name, loose_snippets(text))
+    script = _best(name, text, fenced_snippets(text)) or _best(name, text, loose_snippets(text))
     if script and script.problem:
         raise script.problem
     return script.source if script else None
@@ -51,12 +52,20 @@ def without_script(text: str, script: str) -> str:
     return "\n".join(line for line in text.split("\n") if line.strip(" \t>") not in code)
 
 
-def _best(name: str, snippets: Iterable[Snippet]) -> _Part | None:
+def _best(name: str, text: str, snippets: Iterable[Snippet]) -> _Part | None:
     """The first whole script with a kernel, since later ones tend to be fixes; with no kernel, the longest."""
-    parts = [_part(name, snippet) for snippet in islice(snippets, _MAX_PARTS)]
+    found = list(islice(snippets, _MAX_PARTS))
+    parts = [_part(name, snippet) for snippet in found]
     starts = [index for index, part in enumerate(parts) if IMPORT.search(part.source)]
+    lines = text.split("\n")
+    starts.sort(key=lambda index: _is_shown_as_working(lines, found[index]))
     scripts = [_completed(parts[index], parts[index + 1 :]) for index in starts[:10]]
     return max(scripts, key=lambda s: (s.has_kernel, s.is_complete, 0 if s.has_kernel else len(s.source)), default=None)
+
+
+def _is_shown_as_working(lines: list[str], snippet: Snippet) -> bool:
+    above = (line for line in reversed(lines[: snippet.lines_before][-4:]) if line.strip() and "```" not in line)
+    return is_said_to_work(next(above, "")[-200:])
 
 
 def _completed(script: _Part, later: list[_Part]) -> _Part:

@@ -13,10 +13,11 @@ T = TypeVar("T")
 _REACH = 120
 _MAX_MENTIONS = 2000
 _WORKS = re.compile(
-    r"(?:(?<!not )(?<!n't )(?<!longer )\b(?:work(?:s|ed|ing)|pass(?:es|ed)|fine|ok|compiles|fixed)|\bbut not|\bunlike)"
-    r"\b",
+    r"(?:(?<!not )(?<!n't )(?<!longer )\b(?:work(?:s|ed|ing)|pass(?:es|ed)|fine|ok|compiles|fixed)|\bbut not|\bunlike"
+    r"|\bup(?:grad|dat)\w{1,3}(?: triton)? from(?!.* to ))\b",
     re.IGNORECASE,
 )
+_THEN_WORKS = re.compile(r",? (?:it |still |also )?(?:work(?:s|ed)|passes|(?:is|was|runs) (?:fine|ok))\b", re.I)
 _CLAUSE_END = re.compile(
     r"[.;!?)] |\), |\b(?:but(?! not)|while|whereas|however|fail|crash|break|broke|error|after)", re.I
 )
@@ -42,6 +43,10 @@ def lead_in(text: str, position: int) -> str:
 
 def is_said_to_work(before: str) -> bool:
     return bool(_WORKS.search(_CLAUSE_END.split(before)[-1]))
+
+
+def is_then_said_to_work(text: str, position: int) -> bool:
+    return bool(_THEN_WORKS.match(text, position))
 
 
 def most_trusted(mentions: Iterable[Mention[T]]) -> list[Mention[T]]:

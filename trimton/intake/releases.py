@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from trimton.errors import BadInput
-from trimton.intake.mentions import Mention, Standing, is_said_to_work, lead_in, most_trusted
+from trimton.intake.mentions import Mention, Standing, is_said_to_work, is_then_said_to_work, lead_in, most_trusted
 
 OLDEST = (2, 1, 0)
 
@@ -51,7 +51,9 @@ def version_pattern(name: str) -> re.Pattern[str]:
 _TRITON = version_pattern(r"(?:pytorch[-_]|torch)?triton(?:[-_](?:rocm|windows|lang))?")
 _TORCH = version_pattern(r"(?:py)?torch")
 _BROKEN_IN = re.compile(
-    rf"\b(?:fail|crash|break|broke|upgrad)\w{{0,4}} (?:on|with|in|since|to) {_VERSION}", re.IGNORECASE
+    rf"(?:\b(?:fail|crash|break|broke|upgrad)\w{{0,4}} (?:on|with|in|since|to) |(?<=\.\d to )"
+    rf"|(?<![\w.])(?=[\d.]{{3,8}} (?:fail|crash|break|broke))){_VERSION}",
+    re.IGNORECASE,
 )
 _FLAG = re.compile(rf"(?:triton[ =]*)?{_VERSION}", re.IGNORECASE)
 
@@ -80,7 +82,8 @@ def _mentions(pattern: re.Pattern[str], text: str) -> Iterator[Mention[str]]:
     for match in pattern.finditer(text):
         before = lead_in(text, match.start())
         standing = Standing.LABELLED if _ROW_START.fullmatch(before) else Standing.PROSE
-        yield Mention(_release(match), match["version"], Standing.WORKING if is_said_to_work(before) else standing)
+        works = is_said_to_work(before) or is_then_said_to_work(text, match.end())
+        yield Mention(_release(match), match["version"], Standing.WORKING if works else standing)
 
 
 def _stated(first: Mention[str], others: list[Mention[str]]) -> tuple[str, list[str]]:
@@ -114,5 +117,5 @@ def _numbers(release: str) -> tuple[int, ...]:
 
 def _supported(release: str) -> str:
     if _numbers(release) < OLDEST:
-        raise BadInput(f"Triton {release} is too old: choose 2.1.0 or later with --triton.")
+        raise BadInput(f"Triton {release} is too old: choose 2.1.0 or later.")
     return release

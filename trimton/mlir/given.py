@@ -51,13 +51,14 @@ def _list_reported(case: Case, refusal: BadInput, tracker: Tracker) -> None:
     failure, *others = case.reported
     summary = verdicts.needs_release(failure, str(refusal))
     tracker.update(status=Status.NEEDS_SCRIPT, summary=summary, failure=failure, other_failures=tuple(others))
+    tracker.update(triton=None)  # it is not the one that failed
 
 
 def _passes(reproducer: Reproducer, tracker: Tracker) -> str:
     way = "its pipeline" if reproducer.passes else "the rest of the compiler"
     return (
         f"The module gets through {way} with Triton {tracker.result.triton} on {tracker.result.target}. "
-        "If it failed with another release, name that one with --triton."
+        "If it failed with another release, name that one."
     )
 
 
@@ -70,7 +71,7 @@ def _compare_with_the_rest(finding: Finding, observations: list[Observation], tr
     if not observations:
         return
     same, replayed = 1 + sum(bool(finding.incident_in(each)) for each in observations), 1 + len(observations)
-    advice = "" if same == replayed else " --pick chooses another."
+    advice = "" if same == replayed else " Pick another by its number."
     tracker.note(f"{same} of the {replayed} reproducers that were replayed fail in this same way.{advice}")
     seen = [each.failure for each in observations if each.failure]
     tracker.update(other_failures=_others(finding.failure, [*seen, *tracker.result.other_failures]))

@@ -53,6 +53,11 @@ class Failure:
         return self.function if self.stage == RUN_STAGE else None
 
     @property
+    def is_about_size(self) -> bool:
+        """Any large enough block fails so, and the useful answer is the nearest configuration that works."""
+        return self.kind in (Kind.OUT_OF_RESOURCES, Kind.COMPILE_HANG)
+
+    @property
     def signature(self) -> str:
         parts = (self.kind, self.stage, self.pass_name, self.function, self.essence)
         return hashlib.sha256("\n".join(part or "" for part in parts).encode(errors="replace")).hexdigest()[:16]

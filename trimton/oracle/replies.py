@@ -13,6 +13,8 @@ from trimton.oracle.sandbox import LIMITS
 from trimton.oracle.trial import Incident, Module, Observation, Position
 
 # Errors in the shape of the code, which no value read from a tensor brings about.
+_WHOLE_FOLDER = "give the folder or archive that holds both, as FOLDER::path/to/script.py"
+_SPAWNS = "The script spawns a process, which has no simulated GPU. `trimton minimize -- python SCRIPT` gives it one."
 _STRUCTURAL_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError")
 _NEEDS_REAL_GPU = re.compile(
     r"not compiled with CUDA|NVIDIA driver|No (CUDA|HIP) GPUs|libcuda|libamdhip|\b_cuda_\w+|dummy base class"
@@ -69,6 +71,8 @@ class _Reading:
         on_host = not record.get("step") and raised.type != "OutOfResources"
         if trouble := _own_trouble(raised, self._text(record["missing_module"] or ""), on_host):
             self._troubles.append(trouble)
+        elif raised.type in ("ProcessRaisedException", "ProcessExitedException"):
+            self._unchecked.append(_SPAWNS)
         elif on_host and (record.get("not_simulated") or _NEEDS_REAL_GPU.search(str(raised))):
             self._unchecked.append(f"The script stopped at something that is not simulated: {headline}")
         elif on_host and record["after_reading_output"] and raised.type not in _STRUCTURAL_ERRORS:
@@ -154,8 +158,14 @@ def _own_trouble(raised: Raised, missing_module: str, on_host: bool) -> TrimtonE
     package = missing_module.partition(".")[0]
     if package and package != "triton":
         return BadInput(
-            f"The script imports {missing_module}, which is not installed. "
-            "Name its package with --require, or put its file beside the script."
+            f"The script imports {missing_module}, which is not installed. If it is a package, add it to the "
+            f"requirements (--require, on the command line). If it is your own, {_WHOLE_FOLDER}."
+        )
+    if raised.type == "FixtureLookupError":
+        fixture = re.match(r"\W*(\w*)", raised.message)
+        return BadInput(
+            f"The tests use the fixture {fixture and fixture[1]}, which did not come with them. Add it to the file, "
+            f"or for one in a conftest.py further up, {_WHOLE_FOLDER}."
         )
     if _OUT_OF_ROOM.search(str(raised)):
         return CannotRun(f"The script ran out of room on this machine: {raised}")

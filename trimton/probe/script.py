@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import types
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ def run(request: dict[str, Any], journal: Journal) -> None:
     except BaseException as error:
         incidents.record(error)
     incidents.record_swallowed(watch.compile_errors)
+    if os.environ.get("TRITON_INTERPRET") == "1":
+        journal.facts.append({"asks_for_interpreter": True})
     with contextlib.suppress(OSError, ValueError):
         sys.stdout.flush()
 
@@ -51,8 +54,15 @@ def _run_as_main(entry: Path) -> None:
 def _run_tests(entry: str) -> None:
     import pytest
 
+    def device() -> str:
+        """Triton's own tests take it from a conftest.py, which reports that copy one leave behind."""
+        watch.journal.facts.append({"assumed_device": True})
+        return "cuda"
+
+    fixtures = types.ModuleType("trimton_probe_fixtures")
+    vars(fixtures).update(device=pytest.fixture(device))
     sys.path.insert(0, str(Path.cwd()))
-    pytest.main([entry, "-q", "-p", "no:cacheprovider"])
+    pytest.main([entry, "-q", "-p", "no:cacheprovider"], plugins=[fixtures])
 
 
 def _listen_to_pytest(incidents: Incidents) -> None:

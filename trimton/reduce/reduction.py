@@ -17,12 +17,13 @@ from trimton.reduce.python.formatting import formatted, with_header
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.size import count_tokens
 from trimton.reduce.search import Search
-from trimton.reduce.start import Start, choose_start
+from trimton.reduce.start import Start, choose_start, spoils_test_runner
 from trimton.report import verdicts
 from trimton.tracker import Tracker
 
 CONTROL_SHARE = 0.15  # of the budget
 LATER_STAGES_SHARE = 0.3  # kept back for MLIR and bisection
+CONFIGURATION_SHARE = 0.7  # likewise, where a configuration that works is worth more than a small kernel
 OVERTIME_SECONDS = 60  # to start and to finish: a spent budget still gives a checked result
 ANNOUNCE_SECONDS = 0.25
 CONFIRMATIONS = 2
@@ -52,7 +53,7 @@ class _Reduction:
         self._control: Control | None = None
         self._failures: dict[str, Failure] = {}  # each winner's own, whose sizes and names differ from the original's
         self._announced = 0.0
-        judge = TrialJudge(lab, finding.failure, self._trial, self._learn, self._compiles_on_control, start.repeats)
+        judge = TrialJudge(lab, finding.failure, self._trial, self._learn, self._is_valid, start.repeats)
         self._search = Search(start.program, judge, self._on_win)
 
     def run(self) -> Trial:
@@ -94,7 +95,8 @@ class _Reduction:
     def _descend(self) -> bool:
         program, options = self._start.program, self._lab.options
         plan = schedule.FOR_LAUNCH if program.captured else schedule.for_script(self._finding.incident.calls)
-        kept_back = LATER_STAGES_SHARE * options.budget if options.bisect else 0
+        share = CONFIGURATION_SHARE if self._finding.failure.is_about_size else LATER_STAGES_SHARE
+        kept_back = share * options.budget if options.bisect else 0
         with contextlib.suppress(Interrupted), self._lab.budget_moved_by(-kept_back):
             self._search.run(plan)
             return True
@@ -113,6 +115,9 @@ class _Reduction:
 
     def _compiles(self, observation: Observation) -> bool:
         return observation.passed and (observation.compiled or self._finding.failure.kind is Kind.HOST_ERROR)
+
+    def _is_valid(self, program: Program) -> bool:
+        return not spoils_test_runner(self._start.program, program) and self._compiles_on_control(program)
 
     def _compiles_on_control(self, program: Program) -> bool:
         return not self._control or self._compiles(self._lab.run(self._control.hosting(self._trial(program))))

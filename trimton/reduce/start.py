@@ -16,7 +16,7 @@ CRASH_SAMPLES = 6  # a crash depends on what happens to be in memory; other fail
 FLAKY_SAMPLES = 12
 EXPECTED_HITS = 4  # in a candidate's runs, of which two are needed: a true one is then missed one time in ten
 MOST_REPEATS = 16
-_RUNS_TESTS = "\nimport pytest\nraise SystemExit(pytest.main([__file__]))\n"
+_RUNS_TESTS = "raise SystemExit(pytest.main([__file__]))"
 
 
 @dataclass(frozen=True)
@@ -67,4 +67,9 @@ def whole_script(original: Trial) -> str:
 
 def _self_running(original: Trial, source: str) -> str:
     settings = "".join(f"import os\nos.environ[{name!r}] = {value!r}\n" for name, value in original.switches.items())
-    return settings + source + (_RUNS_TESTS if original.action == "pytest" else "")
+    return settings + source + (f"\nimport pytest\n{_RUNS_TESTS}\n" if original.action == "pytest" else "")
+
+
+def spoils_test_runner(start: Program, candidate: Program) -> bool:
+    """The tests fail before the rest of that line is reached, so no trial objects to an edit that breaks it."""
+    return _RUNS_TESTS in start.text and "pytest.main" in candidate.text and _RUNS_TESTS not in candidate.text

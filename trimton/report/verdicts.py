@@ -31,8 +31,12 @@ def describe(failure: Failure) -> str:
     if failure.pass_name:
         return f"{noun} in {failure.pass_name}"
     if failure.kind is Kind.HOST_ERROR:
-        return f"{noun} in {failure.function}" if failure.function not in (None, "<module>") else noun
+        return f"{noun} in {failure.function}" if _is_telling(failure.function) else noun
     return f"{noun} in the {failure.stage} stage" if failure.stage not in (None, "frontend", "load", "cubin") else noun
+
+
+def _is_telling(function: str | None) -> bool:
+    return function is not None and not function.startswith(("<", "__"))
 
 
 def headline(failure: Failure) -> str:
@@ -61,8 +65,15 @@ def needs_gpu(result: Result, launched: bool) -> str:
 
 def nothing_launched(result: Result) -> str:
     return (
-        f"The script ran with {_setting(result)} without failing, and launched no kernel. "
+        f"The script ran with {_setting(result)} without failing, and compiled no kernel. "
         "Check that it calls the code that fails."
+    )
+
+
+def exited_early(result: Result, status: str) -> str:
+    return (
+        f"The script exited with {status} before it launched a kernel, with {_setting(result)}. "
+        "It is run with no arguments and no input."
     )
 
 
@@ -97,8 +108,8 @@ def needs_release(failure: Failure, refusal: str) -> str:
 def tally(failures: Sequence[Failure], occurrences: Sequence[int]) -> list[str]:
     if len(failures) < 2:
         return []
-    counts = "; ".join(f"{describe(failure)} ({count})" for failure, count in zip(failures, occurrences, strict=True))
-    return [f"The report shows {len(failures)} distinct failures, so many times each: {counts}."]
+    counts = "; ".join(f"{count} of {describe(failure)}" for failure, count in zip(failures, occurrences, strict=True))
+    return [f"The report shows {len(failures)} distinct failures: {counts}."]
 
 
 def _setting(result: Result) -> str:

@@ -21,7 +21,13 @@ router = page_router("/submit")
 
 @router.get("", dependencies=[Depends(require_submitter)])
 def start(request: Request, service: Service, like: Annotated[str, Query()] = "") -> Response:
-    return _page(request, Draft.like(_earlier(service, like), like) if like else Draft.blank())
+    if not like:
+        return _page(request, Draft.blank())
+    with service.database.read() as session:
+        repro = get_repro(session, like)
+        earlier = Submission.of(repro)
+    # A case with a result has its comment, and a second one is for the user to ask for.
+    return _page(request, Draft.like(replace(earlier, github_issue=None) if repro.status else earlier, like))
 
 
 @router.post("", dependencies=TO_CHANGE)

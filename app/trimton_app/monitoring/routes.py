@@ -18,6 +18,7 @@ class Health(BaseModel):
     status: Literal["ok", "degraded"] = Field(description="Degraded: the broker is down. Uploads are kept, and wait.")
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 def health(service: Service) -> Health:
     """Whether this server can take uploads. It needs no token."""

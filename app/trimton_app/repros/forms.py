@@ -1,11 +1,15 @@
 """What the routes take."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
+from trimton.errors import BadInput
 from trimton.intake.case import Hints
+from trimton.intake.gpus import named_targets
+from trimton.intake.releases import named_release
 from trimton.options import Options
 from trimton.report.result import Status
 from trimton_store.repros import Filters
@@ -56,4 +60,9 @@ class ListQuery(BaseModel):
     before: Number | None = Field(None, description="The `next` of the page before.")
 
     def filters(self) -> Filters:
-        return Filters(self.state, self.status, self.kind, self.pass_name, self.triton, self.target, self.group, self.q)
+        triton, target = self.triton, self.target
+        with suppress(BadInput):  # a source build keeps its own name
+            triton = triton if "+" in triton else named_release(triton)[0]
+        with suppress(BadInput):
+            target = target and named_targets(target)[0].name
+        return Filters(self.state, self.status, self.kind, self.pass_name, triton, target, self.group, self.q)

@@ -34,7 +34,9 @@ class Block:
 def safe_blocks(report: str, redactor: Redactor) -> Iterator[Block]:
     parser = MarkdownIt("commonmark").enable("table")
     parser.core.ruler.before("inline", "limit_prose", _limit_prose)
-    return _flattened(SyntaxTreeNode(parser.parse(report)), redactor)
+    tokens = parser.parse(report)
+    scripts = "\n".join(token.content for token in tokens if token.type == "fence" and token.info.strip() == "python")
+    return _flattened(SyntaxTreeNode(tokens), redactor.sparing(scripts))
 
 
 def _limit_prose(state: StateCore) -> None:

@@ -51,13 +51,16 @@ class Redactor:
         if not self.names:
             return text
         names = "|".join(map(re.escape, sorted(self.names, key=len, reverse=True)))
-        return re.sub(rf"(?<![^\W_])(?:{names})(?![^\W_])", ANONYMOUS, text)
+        return re.sub(rf"(?<![^\W_])(?<!\btt\.)(?<!\btl\.)(?:{names})(?![^\W_])", ANONYMOUS, text)
 
     def script(self, source: str) -> str:
         """Only comments and strings change. A word that the code uses stays, since a string may refer to it."""
-        words = set(re.findall(r"[^\W_]+", _LITERAL.sub(" ", source)))
-        careful = Redactor(self.names - words)
+        careful = self.sparing(source)
         return _LITERAL.sub(lambda literal: careful.prose(literal[0]), source)
+
+    def sparing(self, source: str) -> "Redactor":
+        """Without the words that this code uses: an error about `tl.max` is not about Max."""
+        return Redactor(self.names - set(re.findall(r"[^\W_]+", _LITERAL.sub(" ", source))))
 
 
 def _shortened(match: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from trimton.errors import BadInput
 from trimton.intake import read_text
 from trimton.intake.case import Case, Environment, Form, Hints
-from trimton.intake.environment import UnclearEnvironment
+from trimton.intake.environment import UnclearEnvironment, read_environment
 from trimton.intake.gpus import named_targets
 from trimton.intake.issue import find_script
 from trimton.intake.releases import named_release
@@ -23,6 +23,7 @@ WHICH_SCRIPT = (
 WHICH_RELEASE = "Which Triton release does this fail on? Answer with a comment such as {command}."
 WHICH_GPU = "Which GPU does this fail on? Answer with a comment such as {command}."
 WHICH_MACHINE = "Which Triton release and GPU does this fail on? Answer with a comment such as {command}."
+WITH_SCRIPT = "Put the script below it again, since earlier comments are not read."
 EXAMPLE = Hints(triton="3.6.0", gpu="H100")
 
 # A release has a dot. A second number is a GPU's compute capability.
@@ -34,20 +35,37 @@ class Question(Exception):
     """Its message is Markdown."""
 
     def __init__(self, template: str, hints: Hints, cause: BadInput | None = None) -> None:
+        self.is_about_script = template == WHICH_SCRIPT
         command = code(f"/minimize {hints.triton or ''} {hints.gpu or ''}")
-        reason = [fence(_FLAG.sub("/minimize", str(cause)[:1000]), "text")] if cause else []
+        reason = [fence(str(cause)[:1000], "text")] if cause else []
         super().__init__("\n\n".join([template.format(command=command), *reason]))
 
 
 def submission_for(issue: str, command: Command) -> tuple[Submission, Case]:
     """Raises Question. The worker's own Triton and GPU are no default, since they say nothing of the reporter's."""
+    try:
+        return _submission(issue, command)
+    except Question as question:
+        if not question.is_about_script and _has_script(command.remarks):
+            question.args = (f"{question}\n\n{WITH_SCRIPT}",)
+        raise
+
+
+def _has_script(remarks: str) -> bool:
+    try:
+        return bool(find_script("the comment", remarks))
+    except BadInput:
+        return True
+
+
+def _submission(issue: str, command: Command) -> tuple[Submission, Case]:
     hints = _hints(command.arguments)
     description = f"{command.body}\n\n# {command.title}\n"  # a heading to Markdown, and a comment to Python
     try:
         if find_script("the comment", command.remarks):
             text, hints = command.remarks, replace(hints, environment=description)
         else:
-            text, hints = description, replace(hints, environment=command.remarks)
+            text, hints = description, replace(hints, environment=_if_telling(command.remarks))
         case = read_text(text, hints)
     except UnclearEnvironment as error:
         raise _about_machine(error.understood, hints, error) from None
@@ -55,6 +73,15 @@ def submission_for(issue: str, command: Command) -> tuple[Submission, Case]:
         raise Question(WHICH_SCRIPT, hints, error) from None
     _check_complete(case, hints)
     return Submission(f"issue-{Issue.at(issue).number}.md", text.encode(), hints, issue), case
+
+
+def _if_telling(remarks: str) -> str:
+    """A "Thanks!" below the command must not make it another job, with another comment."""
+    try:
+        may_name_a_package = any(map(str.isdigit, remarks))
+        return remarks if may_name_a_package or read_environment(Hints(environment=remarks)) != Environment() else ""
+    except BadInput:
+        return remarks
 
 
 def _hints(arguments: str) -> Hints:
