@@ -13,12 +13,11 @@ def test_a_wild_index_survives_beside_a_launch_that_passes(tmp_path):
     assert str(1 << 40) not in result.artifacts["passing.py"]
     assert (result.confirmed, result.simulated, result.target) == (2, False, "sm_90")
     assert any("is not the report's (sm_80)" in note for note in result.notes)
-    assert {cell.outcome for cell in result.bisection.passes} == {"same"}
     assert [(each.name, each.nearest_passing) for each in result.bisection.parameters] == [
         ("num_stages", None),
         ("num_warps", None),
     ]
-    assert (result.workarounds, result.bisection.targets) == ((), ())
+    assert (result.workarounds, result.bisection.passes, result.bisection.targets) == ((), (), ())
 
 
 def test_an_assert_keeps_the_values_that_trip_it(tmp_path):
