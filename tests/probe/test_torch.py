@@ -116,6 +116,23 @@ SCRIPTS = {
             scaler.update()
         launch(model[0].weight.grad)
     """,
+    "gradients stay on the GPU": """
+        class Fill(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                return torch.empty_like(x), torch.empty_like(x)
+            @staticmethod
+            def backward(ctx, grad, unused):
+                assert grad.is_cuda and unused.is_cuda
+                return launch(grad.contiguous())
+        index = torch.tensor([0], device="cuda")
+        for use in (lambda y: y.float(), lambda y: y.to("cuda", torch.double), lambda y: y.cpu(), lambda y: y[1:],
+                    lambda y: y[0], lambda y: y[index], lambda y: y.gather(0, index), lambda y: y.max(),
+                    lambda y: y.chunk(2)[0], lambda y: y.clamp(0, 1), lambda y: y * torch.tensor(2.0)):
+            x = torch.ones(16, device="cuda", dtype=torch.bfloat16, requires_grad=True)
+            use(Fill.apply(x)[0]).sum().backward()
+            assert x.grad.is_cuda
+    """,
     "custom operators": """
         @torch.library.custom_op("mine::new", mutates_args=(), device_types="cuda")
         def new(x: torch.Tensor) -> torch.Tensor:

@@ -40,25 +40,31 @@ class Arithmetic(TorchDispatchMode):  # type: ignore[misc]
         name = func.overloadpacket.__name__ if hasattr(func, "overloadpacket") else ""
         if getattr(func, "namespace", None) != "aten" or func.is_view or name in _MEMORYLESS:
             return func(*args, **kwargs)
-        inputs = list(tensors_in((args, kwargs)))
-        if _is_on_meta(inputs, kwargs.get("device")) or any(tensor.is_nested for tensor in inputs):
-            return func(*args, **kwargs)
-        unknown = any(map(contents.is_unknown, inputs))
-        if unknown and _reveals_values(func, name, inputs):
-            contents.note_unknown_read()
-        written = list(tensors_in((args[:1] if name.endswith("_") else (), kwargs.get("out"))))
-        if _is_too_costly(name, args, inputs, written):
-            with contextlib.suppress(RuntimeError):  # the result's shape depends on values, or the call is wrong
+        # Autograd asks for the device that a tensor is really on, which placement would take for a move to the host.
+        with torch._C.DisableTorchFunction():
+            return _compute(func, name, args, kwargs)
+
+
+def _compute(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
+    inputs = list(tensors_in((args, kwargs)))
+    if _is_on_meta(inputs, kwargs.get("device")) or any(tensor.is_nested for tensor in inputs):
+        return func(*args, **kwargs)
+    unknown = any(map(contents.is_unknown, inputs))
+    if unknown and _reveals_values(func, name, inputs):
+        contents.note_unknown_read()
+    written = list(tensors_in((args[:1] if name.endswith("_") else (), kwargs.get("out"))))
+    if _is_too_costly(name, args, inputs, written):
+        with contextlib.suppress(RuntimeError):  # the result's shape depends on values, or the call is wrong
+            return _without_values(func, args, kwargs, written)
+    try:
+        result = func(*args, **kwargs)
+    except (RuntimeError, IndexError) as error:
+        if unknown or name.startswith("_") or _lacks_cpu_kernel(error):
+            with contextlib.suppress(Exception):
                 return _without_values(func, args, kwargs, written)
-        try:
-            result = func(*args, **kwargs)
-        except (RuntimeError, IndexError) as error:
-            if unknown or name.startswith("_") or _lacks_cpu_kernel(error):
-                with contextlib.suppress(Exception):
-                    return _without_values(func, args, kwargs, written)
-            raise
-        _settle([*tensors_in(result), *written], name, unknown)
-        return result
+        raise
+    _settle([*tensors_in(result), *written], name, unknown)
+    return result
 
 
 def _is_on_meta(inputs: list[Any], device: Any) -> bool:
