@@ -13,6 +13,7 @@ from benchmarks.runs import JOBS
 LENGTHS = (200, 2000)
 BORROWED_FROM = "layernorm-backward"  # the case whose failure this is
 REASSIGNED_SHARE = 0.4
+LOADS = 16  # at any length: with hundreds, Triton's own coalescing takes minutes, which is another failure
 # Each reads the latest value, so none is dead.
 _EXPRESSIONS = (
     "{latest} + {other}",
@@ -20,8 +21,8 @@ _EXPRESSIONS = (
     "tl.maximum({latest}, {other}) + {number}",
     "tl.where({latest} > {number}, {other}, {latest})",
     "tl.abs({latest} - {other})",
-    "{latest} + tl.load(x_ptr + rows + {offset}, mask=rows < n, other=0.0)",
 )
+_LOAD = "{latest} + tl.load(x_ptr + rows + {offset}, mask=rows < n, other=0.0)"
 _START = ("rows = tl.program_id(0) * 16 + tl.arange(0, 16)", "v0 = tl.load(x_ptr + rows)")
 # A sum that is carried by a loop and then used twice.
 _FAILURE = (
@@ -56,20 +57,20 @@ def generate(length: int, folder: Path) -> Sample:
 def _statements(length: int) -> Iterator[str]:
     chance, names = random.Random(length), ["v0"]
     filler = length - len(_START) - len(_FAILURE) - 1
+    forms = [_LOAD] * LOADS + chance.choices(_EXPRESSIONS, k=filler - LOADS)
+    chance.shuffle(forms)
     yield from _START
-    yield from (_assignment(names, chance) for _ in range(filler // 2))
+    yield from (_assignment(form, names, chance) for form in forms[: filler // 2])
     yield from (line.format(latest=names[-1]) for line in _FAILURE)
     names.append("squared")
-    yield from (_assignment(names, chance) for _ in range(filler - filler // 2))
+    yield from (_assignment(form, names, chance) for form in forms[filler // 2 :])
     yield _END.format(latest=names[-1])
 
 
-def _assignment(names: list[str], chance: random.Random) -> str:
+def _assignment(form: str, names: list[str], chance: random.Random) -> str:
     """Leaves the name that it assigns at the end of `names`."""
     number, offset = round(chance.uniform(0.1, 2), 2), 16 * chance.randrange(1, 4000)
-    value = chance.choice(_EXPRESSIONS).format(
-        latest=names[-1], other=chance.choice(names[:-1] or names), number=number, offset=offset
-    )
+    value = form.format(latest=names[-1], other=chance.choice(names[:-1] or names), number=number, offset=offset)
     reassigns = chance.random() < REASSIGNED_SHARE
     names.append(names.pop(chance.randrange(len(names))) if reassigns else f"v{len(names)}")
     return f"{names[-1]} = {value}"

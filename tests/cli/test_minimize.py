@@ -76,6 +76,17 @@ def test_a_failure_of_triton_2_has_a_stage_and_a_control_but_no_pass(trimton):
     assert trimton.result["size"]["after"] <= 80
 
 
+def test_a_long_kernel_loses_its_end_before_a_control_is_looked_for(trimton):
+    # The whole kernel compiles on no NVIDIA target: its last dot needs too much shared memory.
+    ending = "    y = tl.dot(x, x)\n" + "    y = y * 1.5 + x\n" * 510 + "    tl.store(dst + tile, y)\n"
+    ending += "    big = tl.load(src + tl.zeros((256, 512), tl.int32))\n"
+    ending += "    tl.store(dst, tl.sum(tl.sum(tl.dot(big, tl.trans(big)), 1), 0))\n"
+    script = DOT_ON_TURING.replace("    tl.store(dst + tile, tl.dot(x, x) + 1.0)\n", ending)
+    assert trimton.run(script, triton="2.2.0", gpu="T4") == 0
+    assert trimton.result["confirmation"]["control"] == "2.2.0 sm_80"
+    assert trimton.result["size"]["after"] <= 80
+
+
 @pytest.mark.parametrize("jobs", ["1", "3"])
 def test_gives_the_exact_minimum_whatever_the_jobs(trimton, jobs):
     assert trimton.run(scripts.BAD_RANGE, "--jobs", jobs) == 0

@@ -16,7 +16,7 @@ from trimton.reduce.judge import TrialJudge
 from trimton.reduce.python.formatting import formatted, with_header
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.size import count_tokens
-from trimton.reduce.search import Search
+from trimton.reduce.search import Schedule, Search
 from trimton.reduce.start import Start, choose_start, spoils_test_runner
 from trimton.report import verdicts
 from trimton.tracker import Tracker
@@ -27,6 +27,7 @@ CONFIGURATION_SHARE = 0.7  # likewise, where a configuration that works is worth
 OVERTIME_SECONDS = 60  # to start and to finish: a spent budget still gives a checked result
 ANNOUNCE_SECONDS = 0.25
 CONFIRMATIONS = 2
+LONG_KERNEL_STATEMENTS = 500  # compile time grows faster than length, so such a kernel is cut before all else
 DEEPEST_RECURSION = 10_000  # a generated kernel can have a sum of hundreds of terms, each a level of its syntax tree
 
 
@@ -59,7 +60,6 @@ class _Reduction:
     def run(self) -> Trial:
         self._describe_start()
         try:
-            self._choose_control()
             finished = self._descend()
             with self._lab.budget_moved_by(OVERTIME_SECONDS + 2 * self._lab.options.hang_seconds):
                 self._search.retreat_to_valid()
@@ -80,9 +80,17 @@ class _Reduction:
             self._tracker.note("The minimized script is not standalone: run it beside the original's other files.")
         self._on_win(start.program, "capture")
 
+    def _descend(self) -> bool:
+        program = self._start.program
+        if program.captured and len(program.open_statements) > LONG_KERNEL_STATEMENTS:
+            self._follow(schedule.FOR_LONG_KERNEL)
+        self._choose_control()
+        plan = schedule.FOR_LAUNCH if program.captured else schedule.for_script(self._finding.incident.calls)
+        return self._follow(plan)
+
     def _choose_control(self) -> None:
         self._tracker.announce(Step.REDUCE, "Looking for a target or release where it compiles")
-        original = self._start.trial(self._start.program.text)
+        original = self._start.trial(self._search.current.text)
         try:
             with self._lab.budget_moved_by(-(1 - CONTROL_SHARE) * self._lab.seconds_left):
                 self._control = find_control(original, self._lab, self._compiles)
@@ -92,9 +100,8 @@ class _Reduction:
         if not self._control:
             self._tracker.note(f"{reason}, so the result could not be checked to be a valid program.")
 
-    def _descend(self) -> bool:
-        program, options = self._start.program, self._lab.options
-        plan = schedule.FOR_LAUNCH if program.captured else schedule.for_script(self._finding.incident.calls)
+    def _follow(self, plan: Schedule[Program]) -> bool:
+        options = self._lab.options
         share = CONFIGURATION_SHARE if self._finding.failure.is_about_size else LATER_STAGES_SHARE
         kept_back = share * options.budget if options.bisect else 0
         with contextlib.suppress(Interrupted), self._lab.budget_moved_by(-kept_back):

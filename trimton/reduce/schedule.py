@@ -90,6 +90,8 @@ _CLOSING: list[Pass[Program]] = [
 ]
 
 FOR_LAUNCH = Schedule(_OPENING, [_CUTS, _TRIMS, _POLISH], _CLOSING)
+# It keeps the kernel's first statements as they are, so it needs no control.
+FOR_LONG_KERNEL: Schedule[Program] = Schedule([Pass(stores.halve_by_storing)], [])
 
 
 def for_script(direct_calls: Sequence[str]) -> Schedule[Program]:
