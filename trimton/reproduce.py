@@ -1,12 +1,14 @@
 """Runs the reporter's own code, to see it fail."""
 
+import contextlib
 from dataclasses import replace
 
 from trimton.command.observing import observe_command
 from trimton.errors import BadInput
 from trimton.finding import Finding
 from trimton.intake.case import Case, Form
-from trimton.oracle.lab import Lab
+from trimton.oracle.failure import Kind
+from trimton.oracle.lab import Interrupted, Lab
 from trimton.oracle.trial import SCRIPT_NAME, Incident, Observation, Trial
 from trimton.progress import Step
 from trimton.reduce.python.size import count_tokens
@@ -18,6 +20,8 @@ from trimton.tracker import Tracker
 # Without a reproduced failure there is nothing to deliver, so this step may run past a short budget.
 OVERTIME_SECONDS = 120
 SHORTEST_HOST_SECONDS = 10
+LONG_LAUNCH_LINES = 500
+LONG_LAUNCH_PATIENCE = 4  # times the hang limit
 
 
 def reproduce(case: Case, lab: Lab, tracker: Tracker) -> Finding | None:
@@ -63,9 +67,24 @@ def _first_failing_run(case: Case, lab: Lab, tracker: Tracker) -> tuple[Trial, O
         if observation.trouble:
             raise observation.trouble
         if observation.incidents:
-            return trial, observation
+            return (trial, observation) if case.command else _past_slow_step(trial, observation, lab, tracker)
         runs.append((trial, observation))
     return runs[0]
+
+
+def _past_slow_step(trial: Trial, observation: Observation, lab: Lab, tracker: Tracker) -> tuple[Trial, Observation]:
+    """On a long kernel a step may be merely slow, and stopping it would hide the failure that follows."""
+    last = observation.incidents[-1]
+    if last.failure.kind is Kind.COMPILE_HANG and (last.launch or "").count("\n") > LONG_LAUNCH_LINES:
+        patient = replace(trial, hang_seconds=LONG_LAUNCH_PATIENCE * lab.options.hang_seconds)
+        tracker.announce(Step.REPRODUCE, "The kernel is long, so the compiler is given more time")
+        with contextlib.suppress(Interrupted):
+            again = lab.run(replace(patient, capture=True))
+            later = again.incidents[len(observation.incidents) - 1 :]
+            if later and later[0].failure.kind is not Kind.COMPILE_HANG and not again.trouble:
+                tracker.note(f"The original is also slow to compile: {last.failure.message}.")
+                return patient, again
+    return trial, observation
 
 
 def original_trial(case: Case, target: Target, lab: Lab) -> Trial:

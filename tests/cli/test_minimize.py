@@ -87,6 +87,41 @@ def test_a_long_kernel_loses_its_end_before_a_control_is_looked_for(trimton):
     assert trimton.result["size"]["after"] <= 80
 
 
+SLOW_THEN_BAD_RANGE = """\
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.constexpr_function
+def dawdle():
+    import time
+
+    end = time.process_time() + 5
+    while time.process_time() < end:
+        pass
+    return 1
+
+
+@triton.jit
+def kernel(p):
+    x = dawdle()
+    y = tl.arange(0, 3)
+{filler}    tl.store(p + y, x)
+
+
+kernel[(1,)](torch.empty(4, device="cuda"))
+"""
+
+
+@pytest.mark.parametrize(("statements", "kind"), [(510, "frontend_error"), (5, "compile_hang")])
+def test_a_slow_step_hides_no_failure_of_a_long_kernel(trimton, statements, kind):
+    script = SLOW_THEN_BAD_RANGE.format(filler="    x = x + 1\n" * statements)
+    assert trimton.run(script, "--hang-after", "3", "--budget", "1") == 0
+    assert trimton.result["failure"]["kind"] == kind
+    assert trimton.result["confirmation"]["same"] == 2
+
+
 @pytest.mark.parametrize("jobs", ["1", "3"])
 def test_gives_the_exact_minimum_whatever_the_jobs(trimton, jobs):
     assert trimton.run(scripts.BAD_RANGE, "--jobs", jobs) == 0

@@ -51,7 +51,7 @@ def choose_start(finding: Finding, lab: Lab) -> Start | None:
 def _options(finding: Finding) -> Iterator[Start]:
     """The launch alone; else the script with its modules joined in; else the script beside its other files."""
     original = finding.original
-    alone = Trial({}, SCRIPT_NAME, finding.target)
+    alone = Trial({}, SCRIPT_NAME, finding.target, hang_seconds=original.hang_seconds)
     if launch := finding.incident.launch:
         yield Start(Program.parse(launch, captured=True), alone)
     yield Start(Program.parse(whole_script(original)), alone)
