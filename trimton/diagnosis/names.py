@@ -28,6 +28,8 @@ def describe(failure: Failure) -> str:
     noun = _NOUNS.get(failure.kind, failure.kind.replace("_", " "))
     if failure.stage == RUN_STAGE:
         return f"{noun} in {failure.kernel}" if failure.kernel else noun
+    if failure.pass_name and failure.nested_pass:
+        return f"{noun} in {failure.nested_pass}, a pass within {failure.pass_name}"
     if failure.pass_name:
         return f"{noun} in {failure.pass_name}"
     if failure.kind is Kind.HOST_ERROR:

@@ -1,7 +1,7 @@
 """Names a failure from what the compiler printed and how it ended."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trimton.diagnosis.essence import MAX_CHARACTERS, essence_of, function_name
 from trimton.model.failure import Failure, Kind
@@ -13,6 +13,7 @@ _LLVM_ERROR = re.compile(r"LLVM ERROR: .*")
 _DIAGNOSTIC = re.compile(r"(?:^|[\d)]: )error: (?!Failures have been detected|A failure has been detected)(.*)")
 _PTXAS = re.compile(r"ptxas\b.*?\b(?:error|fatal) *: (?!Ptx assembly aborted)(.*)")
 _FAILING_PASS = re.compile(r"Pipeline failed while executing \[?`(?:[\w:() ]*::)?(\w+)`")
+_RUNNING_PASS = re.compile(r"`(?:[\w:() ]*::)?(\w{1,200})` on '")
 _ABORT = re.compile(r"^\s*(what\(\):.*|(?:free|malloc|munmap_chunk|realloc)\(\): .*|double free.*|corrupted .*)")
 _EXCEPTION = re.compile(r"^(?:E +)?(?:[\w.]+\.)?(?P<type>\w*(?:Error|Exception|OutOfResources|Failure))(?:: ?|$)")
 _FRAME = re.compile(r'^\s*File ".*", line \d+, in (\S+)')
@@ -65,12 +66,16 @@ def diagnose(evidence: Evidence) -> Failure | None:
     finding = next(filter(None, (rule(evidence, lines) for rule in applying)), None)
     if finding is None:
         return None
-    message = finding.message
+    message, nested = finding.message, None
     if blamed := _first(_FAILING_PASS, lines):
         message += f"\nPipeline failed while executing `{blamed[1]}`"
+        # MLIR lists the passes that were running, from the outside in.
+        if nested := next((name for name in _RUNNING_PASS.findall(blamed.string)[::-1] if name != blamed[1]), None):
+            message += f", `{nested}`"
     stage = "load" if finding.kind == Kind.OUT_OF_RESOURCES else evidence.stage
     pass_name = evidence.pass_name or (blamed[1] if blamed and stage is None else None)
-    return Failure(finding.kind, stage, pass_name, message, finding.essence, finding.function, evidence.output)
+    found = Failure(finding.kind, stage, pass_name, message, finding.essence, finding.function, evidence.output)
+    return replace(found, nested_pass=nested)
 
 
 def diagnose_text(text: str) -> Failure | None:

@@ -57,6 +57,7 @@ class Failure:
     blame: Blame | None = field(default=None, compare=False)  # at run time, where the interpreter could tell
     of_any_kernel: bool = field(default=False, compare=False)  # a trivial kernel showed it
     origin: Origin | None = field(default=None, compare=False, repr=False)  # of one that was only seen
+    nested_pass: str | None = field(default=None, compare=False)  # that `pass_name` ran, as MLIR names it
 
     @property
     def kernel(self) -> str | None:

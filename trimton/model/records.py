@@ -162,6 +162,7 @@ class Reason(Enum):
     MODULE_UNREADABLE = auto()
     MODULE_UNCONFIRMED = auto()
     REDUCED_MODULE_UNCONFIRMED = auto()
+    NO_STACK = auto()
 
     ONLY_ON_CARD = auto()
     NO_KERNEL_FAULTED = auto()

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from trimton.model.errors import CannotRun
 from trimton.model.failure import Failure
+from trimton.model.stack import Stack
 from trimton.probe.launches import Origin
 
 # A field that release 0.1.0 did not have is left out where it is empty, so that what it stored reads back unchanged.
@@ -122,6 +123,7 @@ class Result:
     notes: tuple[str, ...] = ()
     trusted: bool = True  # the code is the user's own. Otherwise whoever runs it again needs the strict sandbox
     origin: Origin | None = None  # of the failing launch
+    stack: Stack | None = None  # of a crash in the compiler
     trouble: str | None = None  # of this machine, that ended the run
     observations: tuple[Observed, ...] = ()
 

@@ -66,6 +66,12 @@ class Module:
 
 
 @dataclass(frozen=True)
+class Crash:
+    signal: str
+    addresses: tuple[int, ...]  # of the calls that led to it, innermost first, as offsets into Triton's library
+
+
+@dataclass(frozen=True)
 class Incident:
     failure: Failure
     position: Position | None = None  # None outside the compiler
@@ -76,6 +82,7 @@ class Incident:
     was_caught: bool = False  # by the script, which went on
     generation: Generation | None = field(default=None, repr=False)  # of a kernel that Inductor wrote
     target: str | None = None  # of the failing compilation, where the script chose another than the trial's
+    crash: Crash | None = None  # only where the trial asked for its stack
 
 
 @dataclass(frozen=True)

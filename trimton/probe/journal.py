@@ -5,12 +5,14 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import struct
 from typing import Any
 
 from .facts import Facts
 
 HEAD_AND_TAIL_BYTES = 64 << 10
 VALUE_BYTES = 16 << 20
+STACK_WORDS = 256
 
 
 class Page:
@@ -45,6 +47,10 @@ class Page:
     def get(self) -> Any:
         return next(reversed(self.values()), None)
 
+    def words(self) -> list[int]:
+        data = os.pread(self.fd, 8 * STACK_WORDS, 0)
+        return [word for word in struct.unpack_from(f"{len(data) // 8}Q", data) if word]
+
     def text(self) -> str:
         """Its start and end: an assertion is printed before a huge module, and a traceback after it."""
         size = self.size
@@ -64,6 +70,7 @@ class Journal:
         self.launch = Page()  # the launch being compiled, as a standalone script
         self.origin = Page()  # where that came from
         self.module = Page()  # the input of the current step
+        self.stack = Page()  # where Triton's library is loaded, and then the return addresses of a crash
         self.types = Page()
         self.activity = Page()
         self.incidents = Page()
@@ -85,6 +92,7 @@ class Journal:
             "launch": self.launch.get(),
             "origin": self.origin.get(),
             "module": self.module.get(),
+            "stack": self.stack.words(),
         }
 
     def close(self) -> None:

@@ -52,6 +52,7 @@ class Request:
     stop_after: Mapping[str, Any] | None = None
 
     keep_whole_stage: bool = False  # keep the input of the failing stage, and not of its step
+    stack: bool = False  # record the return addresses of a crash in the compiler
     leave_out: str | None = None  # a pass. An empty name leaves none out, and lists those that run
     overrides: Mapping[str, Mapping[str, int | None]] = field(default_factory=dict)  # by kernel; None drops an option
     unrelated_variables: Sequence[str] = ()  # of the user's shell

@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import crash_handler
 from .activity import Activity
 from .facts import Facts
 from .journal import Journal
@@ -68,6 +69,8 @@ class Watch:
         if self._other_target:
             self.journal.note(Facts(other_targets=[self._other_target]))
         self._capture()  # before the compiler starts, because it may take the process down
+        if self.request.stack:
+            crash_handler.install(self.journal.stack)
         self.step_inputs.start()
         self.failing_places: list[tuple[str, int]] = []  # where the frontend was as it raised, innermost first
         try:

@@ -10,6 +10,7 @@ from annotated_types import Interval, MaxLen
 from trimton.masking.results import masked
 from trimton.model.failure import SIGNATURE_VERSION, Blame, Failure, Kind
 from trimton.model.result import ADDED, Bisection, Executed, Observed, Result, Status, Workaround
+from trimton.model.stack import Stack
 from trimton.probe.launches import Origin
 from trimton.report.owner import Owner, likely_owner
 
@@ -49,6 +50,7 @@ class RecordedFailure:
     signature: Label
     signature_version: Count
     origin: Origin | None = field(default=None, metadata=ADDED)
+    nested_pass: Label | None = field(default=None, metadata=ADDED)
 
     @classmethod
     def of(cls, shown: Failure, found: Failure) -> Self:
@@ -62,7 +64,7 @@ class RecordedFailure:
         return Failure(**{name: getattr(self, name) for name in _FAILURE_FIELDS})
 
 
-_FAILURE_FIELDS = ("kind", "stage", "pass_name", "function", "blame", "message", "essence", "origin")
+_FAILURE_FIELDS = ("kind", "stage", "pass_name", "function", "blame", "message", "essence", "origin", "nested_pass")
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class ResultDocument:
     workarounds: tuple[Workaround, ...]
     notes: tuple[str, ...]
     origin: Origin | None = field(default=None, metadata=ADDED)
+    stack: Stack | None = field(default=None, metadata=ADDED)
     trouble: str | None = field(default=None, metadata=ADDED)
     observations: tuple[Observed, ...] = field(default=(), metadata=ADDED)
 
@@ -141,6 +144,7 @@ class ResultDocument:
             workarounds=result.workarounds,
             notes=result.notes,
             origin=result.origin,
+            stack=result.stack,
             trouble=result.trouble,
             observations=result.observations,
         )
@@ -160,6 +164,7 @@ class ResultDocument:
             failure=failure,
             other_failures=tuple(other.to_failure() for other in self.other_failures),
             origin=self.origin,
+            stack=self.stack,
             trouble=self.trouble,
             observations=self.observations,
             artifacts=artifacts,

@@ -7,16 +7,18 @@ from typing import Any
 
 from trimton.diagnosis.rules import Evidence, Raised, diagnose
 from trimton.model.failure import Failure, Kind
-from trimton.model.trial import Incident, Module, Position, Run
+from trimton.model.trial import Crash, Incident, Module, Position, Run
 from trimton.model.trouble import Cause, Trouble
 from trimton.probe.facts import exit_words
 from trimton.probe.generation import Generation
+from trimton.probe.journal import STACK_WORDS
 from trimton.probe.launches import Origin
 from trimton.probe.processes import CRASHES
 from trimton.runner import troubles
 from trimton.runner.other_targets import without_other_targets
 from trimton.runner.records import read_facts, read_record
 
+_LIBRARY_BYTES = 1 << 32
 _SPAWNS = "A process that the script spawned did not get to its end."
 _NEEDS_REAL_GPU = re.compile(
     r"not compiled with CUDA|NVIDIA driver|No (CUDA|HIP) GPUs|libcuda|libamdhip|\b_cuda_\w+|dummy base class"
@@ -124,14 +126,14 @@ class _Reading:
         outside = "load" if _is_at_load(record) else "host"
         stage, pass_name = (position.stage, position.pass_name) if position else (outside, None)
         if failure := diagnose(Evidence(output, stage, pass_name, raised, signal_name)):
-            self._append(record, dataclasses.replace(failure, output=output + traceback))
+            self._append(record, dataclasses.replace(failure, output=output + traceback), _crash(record, signal_name))
 
     def _add_hang(self, last: Mapping[str, Any]) -> None:
         step = last["step"]
         message = f"{step['pass'] or step['stage']} did not finish in {self._limits['hang_seconds']:g} s"
         self._append(last, Failure(Kind.COMPILE_HANG, step["stage"], step["pass"], message, "does not finish"))
 
-    def _append(self, record: Mapping[str, Any], failure: Failure) -> None:
+    def _append(self, record: Mapping[str, Any], failure: Failure, crash: Crash | None = None) -> None:
         kept, launch = record.get("module"), record.get("launch")
         module = self._module(kept) if kept else None
         calls = tuple(map(self._text, record.get("calls", ())))
@@ -140,7 +142,7 @@ class _Reading:
         generation = read_record(Generation, made) if made else None
         script = launch and self._text(launch)
         caught = bool(record.get("caught"))
-        incident = Incident(failure, _position(record), script, module, calls, origin, caught, generation)
+        incident = Incident(failure, _position(record), script, module, calls, origin, caught, generation, crash=crash)
         self._incidents.append(dataclasses.replace(incident, target=(record.get("step") or {}).get("target")))
 
     def _module(self, kept: Mapping[str, Any]) -> Module:
@@ -174,6 +176,17 @@ def _gap_behind(raised: Raised, record: Mapping[str, Any]) -> str | None:
 def _position(record: Mapping[str, Any]) -> Position | None:
     step = record.get("step")
     return Position(str(step["stage"]), step["pass"] and str(step["pass"]), int(step["index"])) if step else None
+
+
+def _crash(record: Mapping[str, Any], signal_name: str | None) -> Crash | None:
+    """Only numbers are taken from the trial. The names come from the library itself."""
+    words = [int(word) for word in record.get("stack", ())[:STACK_WORDS]]
+    if signal_name not in [each.name for each in CRASHES] or len(words) < 3:
+        return None
+    base, _signal_frame, crashed, *returns = words
+    offsets = (address - base for address in (crashed, *(each - 1 for each in returns)))  # a call is before its return
+    inside = tuple(offset for offset in offsets if 0 <= offset < _LIBRARY_BYTES)
+    return Crash(str(signal_name), inside) if inside else None
 
 
 def _is_at_load(record: Mapping[str, Any]) -> bool:

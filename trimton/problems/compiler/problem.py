@@ -16,6 +16,7 @@ from trimton.model.trial import REPLAY, Incident, Run, Trial
 from trimton.problems.compiler.masked_script import check_masked_script
 from trimton.problems.compiler.module import ModuleReduction
 from trimton.problems.compiler.script import ScriptReduction
+from trimton.problems.compiler.stack import take_stack
 from trimton.problems.compiler.verdicts import classify
 from trimton.problems.generated.survivors import surviving_nodes
 from trimton.problems.generated.torch_script import TorchReduction
@@ -77,6 +78,7 @@ class ScriptProblem(_CompilerProblem):
         if not self.confirm():
             return
         check_masked_script(self.minimized, self.job)
+        take_stack(self.failure, self.minimized, self.job)
         yield from self._back_to_torch(script)
         if self.failure.stage == "frontend" or self.failure.kind is Kind.FRONTEND_ERROR:
             self.job.omit(Reason.FRONTEND_HAS_NO_MODULE)
@@ -108,6 +110,7 @@ class ModuleProblem(_CompilerProblem):
         self._replay_the_rest()
         yield (module := ModuleReduction(self.finding, self.original, Code.MINIMIZED, self))
         self.minimized = module.minimized
+        take_stack(self.failure, self.minimized, self.job)
 
     def _replay_the_rest(self) -> None:
         case, target = self.job.case, self.original.target

@@ -10,6 +10,7 @@ from trimton.model.evidence import Evidence
 from trimton.model.failure import RUN_STAGE, Failure
 from trimton.model.observation import Code, Doubt, Observation, Purpose
 from trimton.model.records import FirstRun, Reason
+from trimton.model.stack import Stack
 from trimton.report.claims.bisection import bisection_of, control_of
 from trimton.report.claims.omissions import OMISSIONS
 from trimton.report.claims.summary import EXIT_CHARACTERS
@@ -90,6 +91,11 @@ def _clean_run(clean: records.CleanRun, evidence: Evidence) -> Iterator[str]:
 
 @sentences.register
 def _in_the_headline(_record: records.Stopped | records.Vanished, _evidence: Evidence) -> Iterator[str]:
+    return iter(())
+
+
+@sentences.register
+def _in_a_block_of_its_own(_record: Stack, _evidence: Evidence) -> Iterator[str]:
     return iter(())
 
 

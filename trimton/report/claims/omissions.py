@@ -31,6 +31,7 @@ OMISSIONS = {
     Reason.MODULE_UNREADABLE: f"{_MODULE}: Trimton cannot read the form that this release prints.",
     Reason.MODULE_UNCONFIRMED: f"{_MODULE}, and did not fail again in a fresh process.",
     Reason.REDUCED_MODULE_UNCONFIRMED: f"{_MODULE}: the reduced module did not fail again in a fresh process.",
+    Reason.NO_STACK: "No C++ stack could be taken of the crash.",
     Reason.ONLY_ON_CARD: f"This error shows only when kernels really run, {UNREDUCED}",
     Reason.NO_KERNEL_FAULTED: f"No launch of a `triton.jit` kernel faulted, {UNREDUCED}",
     Reason.LAUNCH_NOT_CAPTURED: f"A second run did not capture the launch{{}}, {UNREDUCED}",

@@ -8,6 +8,7 @@ from trimton.model.failure import Failure
 from trimton.model.observation import Code, Purpose
 from trimton.model.records import Diagnosis, Draft, FirstRun, Stopped, Vanished
 from trimton.model.result import Result, Status
+from trimton.model.stack import Stack
 from trimton.probe.launches import Origin
 from trimton.report.claims.bisection import bisection_of, control_of
 from trimton.report.claims.environment import assumptions_of
@@ -31,6 +32,7 @@ def result_of(evidence: Evidence) -> Result:
         failure=failure,
         other_failures=others,
         origin=_origin(evidence),
+        stack=evidence.last(Stack) if evidence.failure else None,
         artifacts={name: text for draft in drafts.values() for name, text in draft.files.items()},
         size_before=given.size,
         size_after=main.size,

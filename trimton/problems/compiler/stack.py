@@ -1,0 +1,41 @@
+"""Runs a crash once more, to take its C++ stack."""
+
+from dataclasses import replace
+
+from trimton.diagnosis.frames import frames_that_matter
+from trimton.diagnosis.symbols import symbolize
+from trimton.model.failure import Failure, Kind
+from trimton.model.records import Reason
+from trimton.model.stack import Stack
+from trimton.model.trial import Incident, Trial
+from trimton.runner.job import Job
+from trimton.toolchains.builds import installed_package
+
+LIBRARY = "_C/libtriton.so"
+_CRASHES = (Kind.ASSERTION, Kind.SEGFAULT)
+
+
+def take_stack(failure: Failure, failing: Trial, job: Job) -> None:
+    if failure.kind not in _CRASHES and failure.kind is not Kind.LLVM_ERROR and not _may_hide_crash(failure):
+        return
+    run = job.runner.run(replace(failing, traced=True, resident=False, details={**failing.details, "stack": True}))
+    crash = next((each.crash for each in run.incidents if each.crash and _is_same(failure, each)), None)
+    folder = job.runner.toolchain(job.case.environment.triton).triton
+    package = folder / "triton" if folder else installed_package()
+    symbols, symbolizer = symbolize(package / LIBRARY, crash.addresses) if crash and package else ([], None)
+    if crash and (frames := frames_that_matter(symbols)):
+        job.evidence.add(Stack(frames, crash.signal, symbolizer))
+    elif failure.kind in _CRASHES:
+        job.omit(Reason.NO_STACK)
+
+
+def _may_hide_crash(failure: Failure) -> bool:
+    """Since Triton 3.3 MLIR recovers from a segfault, and all that shows is a pass that fails without a word."""
+    return failure.kind is Kind.PASS_FAILURE and "PassManager::run" in failure.essence
+
+
+def _is_same(failure: Failure, incident: Incident) -> bool:
+    seen = incident.failure
+    if _may_hide_crash(failure):
+        return (seen.kind, seen.stage, seen.pass_name) == (Kind.SEGFAULT, failure.stage, failure.pass_name)
+    return seen.signature == failure.signature
