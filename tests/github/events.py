@@ -41,6 +41,7 @@ def comment_event(comment="/minimize", text=None, *, user="maintainer", issue=1,
             "number": issue,
             "html_url": issue_url(issue, repository),
             "title": title,
+            "user": {"login": "reporter"},
             "body": issue_text() if text is None else text or None,
         },
         repository={"full_name": repository},
@@ -57,3 +58,11 @@ def send(client, event, *, secret=SECRET, kind="issue_comment", delivery=None, *
         "Content-Type": "application/json",
     }
     return client.post("/webhooks/github", content=content, headers=signed | headers)
+
+
+def command(bot, *arguments, **details):
+    """Gives the id of the comment."""
+    event = comment_event(*arguments, **details)
+    assert send(bot.client, event).status_code == 202
+    bot.work()
+    return event["comment"]["id"]

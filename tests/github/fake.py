@@ -21,12 +21,13 @@ APP_ID = "4242"
 REPOSITORY = "acme/kernels"
 NUMBERED = "/repositories/77"
 PREFIX = "/api/v3"
+GIST_BYTES = 1 << 20  # of each file, in the API's answer
 
 
 @dataclass
 class Answer:
     status: int
-    body: object = None
+    body: object = None  # bytes are sent as they are, and the rest as JSON
     headers: dict = field(default_factory=dict)
 
 
@@ -47,6 +48,10 @@ class Call:
     path: str
     at: float = field(default_factory=time.monotonic)
 
+    @property
+    def is_reaction(self):
+        return self.path.endswith("/reactions")
+
 
 class FakeGitHub:
     def __init__(self):
@@ -55,13 +60,20 @@ class FakeGitHub:
         self.permissions = {"maintainer": "write", "owner": "admin", "reporter": "read"}
         self.comments = {}
         self.history = defaultdict(list)  # each text that a comment has had
-        self.faults = defaultdict(deque)  # by method: answers, or functions of the usual answer, each used once
+        self.faults = defaultdict(
+            deque
+        )  # by method or "reaction": answers, or functions of the usual answer, each used once
+        self.reactions = defaultdict(set)  # by comment
+        self.gists = {}  # by id, or by id/revision: the text of each file
+        self.public = {}  # by path: the answers that need no token, such as an attachment's
+        self.downloads = []  # the paths that were asked for without a token
         self.calls = []
         self.violations = []
         self._ids = itertools.count(2**33)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}{PREFIX}"
+        self.site = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"{self.site}{PREFIX}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
@@ -78,25 +90,51 @@ class FakeGitHub:
         self.history[number].append(text)
         return number
 
+    def attach(self, name, content, *, private=False):
+        """Gives the Markdown that GitHub's editor puts in. The file itself is behind a redirect."""
+        path = f"/user-attachments/files/{next(self._ids)}/{name}"
+        if not private:
+            stored = f"/storage{path}"
+            self.public[path] = Answer(302, headers={"Location": f"{self.site}{stored}?signature=1"})
+            self.public[stored] = Answer(200, content.encode() if isinstance(content, str) else content)
+        return f"[{name}](https://github.com{path})"
+
+    def add_gist(self, files):
+        self.gists[name := f"{next(self._ids):032x}"] = files
+        return f"https://gist.github.com/reporter/{name}"
+
+    def download(self, target):
+        self.downloads.append(path := urlsplit(target).path)
+        if files := self.gists.get(path.removeprefix(f"{PREFIX}/gists/")):
+            shown = {name: self._gist_file(name, text.encode()) for name, text in files.items()}
+            return Answer(200, body(models.GistSimple, truncated=False) | {"files": shown})
+        return self.public.get(path, Answer(404))
+
+    def _gist_file(self, name, content):
+        self.public[raw := f"/gist/raw/{name}"] = Answer(200, content)
+        cut = {"truncated": len(content) > GIST_BYTES, "content": content[:GIST_BYTES].decode()}
+        return {"filename": name, "size": len(content), "raw_url": f"{self.site}{raw}", **cut}
+
     def bot_comments(self, issue):
         mine = (each for each in list(self.comments.values()) if each["login"].startswith("trimton"))
         return [each["body"] for each in mine if each["issue"] == issue]
 
     def count(self, method):
-        return sum(call.method == method and "/comments" in call.path for call in self.calls)
+        return sum(call.method == method and "/comments" in call.path and not call.is_reaction for call in self.calls)
 
     def answer(self, method, target, bearer, payload):
         url = urlsplit(target)
         assert url.path.startswith(PREFIX), target
         path = url.path.removeprefix(PREFIX)
-        self.calls.append(Call(method, path))
+        self.calls.append(call := Call(method, path))
+        faults = self.faults["reaction" if call.is_reaction else method]
 
         def proceed():
             return self._route(method, path, parse_qs(url.query), self._login(bearer), payload)
 
-        if not self.faults[method]:
+        if not faults:
             return proceed()
-        fault = self.faults[method].popleft()
+        fault = faults.popleft()
         return fault(proceed) if callable(fault) else fault
 
     def _login(self, bearer):
@@ -145,7 +183,19 @@ class FakeGitHub:
                 return Answer(201, self._shown(self.add_comment(int(issue), login, text)))
             case ["PATCH", "repo", "issues", "comments", number]:
                 return self._edit(int(number), login, payload)
+            case ["GET", "repo", "issues", "comments", number]:
+                return (
+                    Answer(200, self._shown(int(number))) if int(number) in self.comments else error(404, "Not Found")
+                )
+            case ["POST", "repo", "issues", "comments", number, "reactions"]:
+                return self._react(int(number), payload)
         raise AssertionError(f"The bot must not {parts}")
+
+    def _react(self, number, payload):
+        content = check(models.ReposOwnerRepoIssuesCommentsCommentIdReactionsPostBody, json.loads(payload))["content"]
+        status = 200 if content in self.reactions[number] else 201
+        self.reactions[number].add(content)
+        return Answer(status, body(models.Reaction, content=content))
 
     def _page(self, issue, page):
         numbers = [number for number, each in list(self.comments.items()) if each["issue"] == issue]
@@ -179,10 +229,13 @@ class _Handler(BaseHTTPRequestHandler):
         github = self.server.github
         payload = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         try:
-            assert self.headers["X-GitHub-Api-Version"] == "2022-11-28"
             assert self.headers["User-Agent"].startswith("trimton/")
-            bearer = self.headers["Authorization"].removeprefix("Bearer ")
-            answer = github.answer(self.command, self.path, bearer, payload)
+            if bearer := self.headers.get("Authorization", "").removeprefix("Bearer "):
+                assert self.headers["X-GitHub-Api-Version"] == "2022-11-28"
+                answer = github.answer(self.command, self.path, bearer, payload)
+            else:
+                assert self.command == "GET"
+                answer = github.download(self.path)
         except Exception as violation:
             github.violations.append(violation)
             answer = Answer(400)
@@ -191,10 +244,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(answer)
 
     def _send(self, answer):
-        content = b"<html>Unicorn!</html>" if answer.body is None else json.dumps(answer.body).encode()
+        content = b"<html>Unicorn!</html>" if answer.body is None else answer.body
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(answer.status)
-        for name, value in {**answer.headers, "Content-Length": str(len(content))}.items():
-            self.send_header(name, value)
+        for name, value in {"Content-Length": str(len(content)), **answer.headers}.items():
+            if value is not None:
+                self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
 

@@ -70,7 +70,7 @@ def test_the_embedded_worker_answers_once_through_a_rate_limit_a_redirect_a_502_
         case = answered_case(api)
         assert send(api.client, event, delivery="one").status_code == 200
     assert (case["state"], case["error"], case["result"]["failure"]["kind"]) == ("done", None, "assertion")
-    limited, redirected, written = [call for call in github.calls if call.method == "POST"]
+    limited, redirected, written = [call for call in github.calls if call.method == "POST" and not call.is_reaction]
     assert redirected.at - limited.at >= 2 and written.path.startswith("/repositories/")
     assert_one_comment_whose_script_fails(github, case)
 

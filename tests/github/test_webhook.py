@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.github.events import comment_event, issue_text, send
+from tests.github.events import command, comment_event, issue_text, send
 from tests.github.fake import Answer, after_the_write, error
 from tests.github.rendered import Rendered
 from tests.scripts import BAD_RANGE, LOG_ONLY
@@ -13,11 +13,6 @@ from trimton_store import repros
 from trimton_store.submissions import Submission
 
 on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
-
-
-def command(bot, *arguments, **details):
-    assert send(bot.client, comment_event(*arguments, **details)).status_code == 202
-    bot.work()
 
 
 def test_a_redelivery_starts_nothing_even_under_a_new_id_and_after_the_case_is_erased(bot, github):
@@ -178,7 +173,12 @@ def test_script_and_machine_come_from_the_command_and_the_issue(bot, comment, de
         ("/minimize 1.1.1", None, "Which Triton release does", "too old"),
         ("/minimize", issue_text(machine="triton==3.6.0"), "Which GPU does", "`/minimize H100`"),
         ("/minimize", issue_text(machine="triton==3.6.0 on Blackwell"), "Which GPU does", "sm_120"),
-        (f"/minimize\n```python\n{BAD_RANGE}```", "triton==3.6.0", "Which GPU does", "Put the script below it again"),
+        (
+            f"/minimize\n```python\n{BAD_RANGE}```",
+            "triton==3.6.0",
+            "Which GPU does",
+            "Give the script, or its link, with it again",
+        ),
         ("/minimize --gpu @everyone ```", None, "Which GPU does", "Unknown GPU"),
         ("/minimize H1000000", None, "Which GPU does", "Unknown GPU"),
         ("/minimize Blackwell", None, "Which GPU does", "sm_120"),

@@ -16,6 +16,10 @@ from trimton.model.case import Case, Environment, Form, Hints
 from trimton.model.errors import BadInput
 
 
+class NoScript(BadInput):
+    """The text has nothing to run, and shows no failure."""
+
+
 def report_case(name: str, text: str, hints: Hints) -> Case:
     """A script says more than a reproducer, and a reproducer more than a traceback."""
     if script := find_script(name, text):
@@ -33,7 +37,7 @@ def report_case(name: str, text: str, hints: Hints) -> Case:
         case = Case(Form.TRACEBACK, "report.txt", {"report.txt": text.encode()}, _understood(hints, text))
     failures = group_failures(text)
     if case.form == Form.TRACEBACK and not failures:
-        raise BadInput(
+        raise NoScript(
             f"{name} holds no script, MLIR reproducer or traceback: add the script that fails, with its imports."
         )
     if case.form == Form.TRACEBACK and hints.pick > len(failures):

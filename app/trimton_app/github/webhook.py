@@ -46,6 +46,7 @@ class EventIssue(BaseModel):
     html_url: str
     title: Text
     body: Text | None
+    user: User | None = None
 
 
 class CommentEvent(BaseModel):
@@ -88,7 +89,9 @@ async def webhook(
         or not (found := await _command_in(event.comment.body, readers))
     ):
         return Receipt(detail="Ignored: this is not a new /minimize comment.")
-    command = Command(event.comment.user.login, *found, event.issue.title, event.issue.body or "")
+    issue = event.issue
+    reporter = issue.user.login if issue.user else ""
+    command = Command(event.comment.user.login, *found, issue.title, issue.body or "", reporter)
     if reason := await run_in_threadpool(_store_command, service, event, command, x_github_delivery):
         return Receipt(detail=f"Ignored: {reason}")
     response.status_code = 202

@@ -26,6 +26,7 @@ class Command:
     remarks: str  # the comment's other lines
     title: str
     body: str
+    reporter: str = ""  # who opened the issue
 
 
 def note_change(session: Session, repro: Repro) -> None:

@@ -26,9 +26,14 @@ class Turn:
 
 
 def claim(session: Session, seconds: float) -> Turn | None:
-    if not (delivery := _next_due(session, Delivery.announcement.is_(None))):
+    """Someone waits for the answer to a command, so it goes first, and the writes after it make up for its own."""
+    if delivery := _next_due(session, Delivery.command.is_not(None)):
+        earliest = _pace(session).paused_until
+    elif delivery := _next_due(session, Delivery.announcement.is_(None)):
+        earliest = next_write(_pace(session))
+    else:
         return None
-    return None if next_write(_pace(session)) > now(session) else _lease(session, delivery, seconds)
+    return None if earliest > now(session) else _lease(session, delivery, seconds)
 
 
 def claim_announcement(session: Session, seconds: float) -> Turn | None:

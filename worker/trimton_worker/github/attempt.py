@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -22,9 +23,14 @@ from trimton_store.leases import LeaseLost
 from trimton_store.submissions import QueueFull, Store
 from trimton_store.tables import Repro
 from trimton_worker.github.client import IssueClient
+from trimton_worker.github.downloads import Downloads
 from trimton_worker.github.faults import Missing, Outage, RateLimited, Refused, Rejected
 from trimton_worker.github.questions import Question, asked_before, submission_for
 from trimton_worker.github.shapes import Comment
+from trimton_worker.github.sources import Sources
+
+DOWNLOAD_SECONDS = 60
+DOWNLOAD_TRIES = 3
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +61,7 @@ class DeliveryAttempt:
             logger.warning("Ignored /minimize in %s: %s has no write permission.", self.delivery.issue, command.author)
             self._settle(DeliveryState.CLOSED)
             return
+        self._acknowledge()
         try:
             self._start_job(command)
         except Question as question:
@@ -62,8 +69,21 @@ class DeliveryAttempt:
         except QueueFull as error:
             raise Outage(str(error)) from None
 
+    def _acknowledge(self) -> None:
+        """It is only a courtesy, so the job starts without it."""
+        with holding(self.store, self.turn) as (session, _):
+            sending.book_write(session)
+        try:
+            self.github.react(self._command_id)
+        except (Outage, Refused, Rejected) as fault:
+            logger.warning("A /minimize in %s was not acknowledged: %s", self.delivery.issue, fault)
+
     def _start_job(self, command: Command) -> None:
-        submission, case = submission_for(self.delivery.issue, command)
+        downloads = Downloads(self.github.http.base_url, time.monotonic() + DOWNLOAD_SECONDS)
+        sources = Sources(
+            self.github, downloads, command, self._command_id, self.delivery.failures + 1 < DOWNLOAD_TRIES
+        )
+        submission, case = submission_for(self.delivery.issue, sources)
         with holding(self.store, self.turn) as (session, delivery):
             enqueue = partial(self.store.enqueue, session, submission, case, f"github:{command.author}")
             repro = enqueue(key=delivery.marker)
@@ -142,6 +162,11 @@ class DeliveryAttempt:
     def _settle(self, state: DeliveryState, error: str | None = None) -> None:
         with holding(self.store, self.turn) as (_, delivery):
             sending.settle(delivery, state, error)
+
+    @property
+    def _command_id(self) -> int:
+        assert self.delivery.command_id is not None
+        return self.delivery.command_id
 
     @property
     def _marker(self) -> str:

@@ -13,7 +13,7 @@ from trimton_store.github.issues import Issue
 from trimton_store.settings import Settings
 from trimton_worker.github.api import Api, parsed
 from trimton_worker.github.faults import Missing, Refused
-from trimton_worker.github.shapes import AccessToken, Account, App, Comment, Installation, Permission
+from trimton_worker.github.shapes import AccessToken, Account, App, Comment, Installation, Permission, Post
 
 MAX_PAGES = 100
 
@@ -38,6 +38,13 @@ class IssueClient:
             return False
         return answer.permission in ("admin", "write")
 
+    def react(self, comment_id: int) -> None:
+        """GitHub keeps one reaction of a kind for each account, so this may be repeated."""
+        self._api.send("POST", f"{self._repository}/issues/comments/{comment_id}/reactions", {"content": "eyes"})
+
+    def post(self, path: str) -> Post:
+        return self._api.get(Post, f"{self._repository}/{path}")
+
     def create(self, body: str) -> Comment:
         return parsed(Comment, self._api.send("POST", self._comments_path, {"body": body}))
 
@@ -47,9 +54,9 @@ class IssueClient:
 
     def find(self, marker: str) -> Comment | None:
         """Anyone can copy a marker, so the author counts too."""
-        return next((each for each in self._comments() if each.body.startswith(marker) and self._wrote(each)), None)
+        return next((each for each in self.comments() if each.body.startswith(marker) and self._wrote(each)), None)
 
-    def _comments(self) -> Iterator[Comment]:
+    def comments(self) -> Iterator[Comment]:
         page: str | httpx.URL = f"{self._comments_path}?per_page=100"
         for _ in range(MAX_PAGES):
             answer = self._api.send("GET", page)

@@ -1,29 +1,31 @@
 """From a `/minimize` command to a submission, or to the one question that stands in its way."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from trimton.intake import read_text
 from trimton.intake.environment import UnclearEnvironment, read_environment
 from trimton.intake.gpus import find_targets, named_targets
 from trimton.intake.issue import find_script
 from trimton.intake.releases import named_release
+from trimton.intake.reports import NoScript
 from trimton.model.case import Case, Environment, Form, Hints
 from trimton.model.errors import BadInput
 from trimton.report.markup import Code, Fence, Part, Prose, element
 from trimton.toolchains.releases import check_release
 from trimton_store.github.issues import Issue
-from trimton_store.github.outbox import Command
 from trimton_store.submissions import Submission
+from trimton_worker.github.reading import read_bounded
+from trimton_worker.github.sources import Source, Sources
 
 WHICH_SCRIPT = (
-    "Which script fails? Put it in a `python` code block, with its imports and the kernel's launch, in the issue's"
-    " description or below the command, and comment {command} again."
+    "Which script fails? Paste its text in a `python` code block, with its imports and the kernel's launch, in the"
+    " issue's description or in a comment, and comment {command} again."
 )
 WHICH_RELEASE = "Which Triton release does this fail on? Answer with a comment such as {command}."
 WHICH_GPU = "Which GPU does this fail on? Answer with a comment such as {command}."
 WHICH_MACHINE = "Which Triton release and GPU does this fail on? Answer with a comment such as {command}."
-WITH_SCRIPT = "Put the script below it again, since earlier comments are not read."
+WITH_SCRIPT = "Give the script, or its link, with it again."
 ONE_RELEASE = "Name one release, by its number. Bisection tries the others."
 EXAMPLE = Hints(triton="3.6.0", gpu="H100")
 
@@ -31,8 +33,9 @@ EXAMPLE = Hints(triton="3.6.0", gpu="H100")
 _RELEASE = re.compile(r"(?<![^\s,])(?:triton[ =]*)?v?\d+\.\d[^\s,]*", re.IGNORECASE)
 _SECOND_RELEASE = re.compile(r"\bv?\d+\.\d+\.\d+")
 _UNNUMBERED = re.compile(r"\b(?:main|master|nightly|latest|newest)\b", re.IGNORECASE)
-# Mentions, references and links have digits, and name no machine.
-_ASIDE = re.compile(r"(?<!\S)\(?(?:@|[\w./-]*+#\d|https?://)\S*")
+# Links, mentions and references have digits, and name no machine.
+_LINK = re.compile(r"(?:\[[^\[\]]{0,300}\])?[(<]?https?://\S*", re.IGNORECASE)
+_ASIDE = re.compile(r"(?<!\S)\(?(?:@|[\w./-]*+#\d)\S*")
 _FLAG = re.compile(r"--(?:triton|gpu)\b=?")
 
 
@@ -56,14 +59,67 @@ def asked_before() -> Part:
     )
 
 
-def submission_for(issue: str, command: Command) -> tuple[Submission, Case]:
+def submission_for(issue: str, sources: Sources) -> tuple[Submission, Case]:
     """Raises Question. The worker's own Triton and GPU are no default, since they say nothing of the reporter's."""
     try:
-        return _submission(issue, command)
+        return _submission(issue, sources, _hints(sources.command.arguments))
     except Question as question:
-        if not question.is_about_script and _has_script(command.remarks):
+        if not question.is_about_script and _brings_script(sources):
             question.blocks.append(element("p", WITH_SCRIPT))
         raise
+
+
+def _brings_script(sources: Sources) -> bool:
+    return _has_script(sources.command.remarks) or sources.named() is not None
+
+
+def _submission(issue: str, sources: Sources, hints: Hints) -> tuple[Submission, Case]:
+    """The first source with a script decides. What stood in the way of the others matters only if there is none."""
+    for submission, must_hold_script in _candidates(issue, sources, hints):
+        try:
+            case = read_bounded(submission)
+        except UnclearEnvironment as error:
+            raise _about_machine(error.understood, hints, error) from None
+        except NoScript:
+            continue
+        except BadInput as error:
+            sources.obstacles.append(str(error))
+            if must_hold_script:
+                break
+            continue
+        if case.form != Form.TRACEBACK:
+            _check_complete(case, hints)
+            return submission, case
+    raise Question(WHICH_SCRIPT, hints, BadInput("\n".join(sources.obstacles)) if sources.obstacles else None)
+
+
+def _candidates(issue: str, sources: Sources, hints: Hints) -> Iterator[tuple[Submission, bool]]:
+    """Each with whether the commenter chose it, so that no other may take its place."""
+    command, name = sources.command, f"issue-{Issue.at(issue).number}.md"
+    description = f"{command.body}\n\n# {command.title}\n"  # a heading to Markdown, and a comment to Python
+    remarks = _if_telling(command.remarks)
+
+    def submission(name: str, content: bytes, *machine: str) -> Submission:
+        environment = "\n\n".join(filter(None, machine))
+        return Submission(name, content, replace(hints, environment=environment), issue)
+
+    def fetched(found: Iterable[Source]) -> Iterator[tuple[Submission, bool]]:
+        for source in found:
+            around = "" if source.around in (command.body, command.remarks) else source.around
+            yield submission(source.name, source.content, remarks, around, description), False
+
+    if (named := sources.named()) is not None:
+        yield from fetched(named)
+        return
+    if _has_script(command.remarks):
+        yield submission(name, command.remarks.encode(errors="replace"), description), True
+    obstacles = len(sources.obstacles)
+    yield from fetched(sources.linked_from(command.remarks))
+    if len(sources.obstacles) > obstacles:
+        return
+    yield submission(name, description.encode(errors="replace"), remarks), False
+    yield from fetched(sources.linked_from(command.body))
+    yield from fetched(sources.in_comments())
 
 
 def _has_script(remarks: str) -> bool:
@@ -71,23 +127,6 @@ def _has_script(remarks: str) -> bool:
         return bool(find_script("the comment", remarks))
     except BadInput:
         return True
-
-
-def _submission(issue: str, command: Command) -> tuple[Submission, Case]:
-    hints = _hints(command.arguments)
-    description = f"{command.body}\n\n# {command.title}\n"  # a heading to Markdown, and a comment to Python
-    try:
-        if find_script("the comment", command.remarks):
-            text, hints = command.remarks, replace(hints, environment=description)
-        else:
-            text, hints = description, replace(hints, environment=_if_telling(command.remarks))
-        case = read_text(text, hints)
-    except UnclearEnvironment as error:
-        raise _about_machine(error.understood, hints, error) from None
-    except BadInput as error:
-        raise Question(WHICH_SCRIPT, hints, error) from None
-    _check_complete(case, hints)
-    return Submission(f"issue-{Issue.at(issue).number}.md", text.encode(), hints, issue), case
 
 
 def _if_telling(remarks: str) -> str:
@@ -100,6 +139,7 @@ def _if_telling(remarks: str) -> str:
 
 
 def _hints(arguments: str) -> Hints:
+    arguments = _LINK.sub(" ", arguments)
     words = _FLAG.sub(" ", arguments if "--gpu" in arguments else _ASIDE.sub(" ", arguments)).replace("`", " ")
     release = _RELEASE.search(words)
     rest = _RELEASE.sub("", words, 1).strip(" \t,.")
@@ -129,8 +169,6 @@ def _may_name_gpu(words: str) -> bool:
 
 
 def _check_complete(case: Case, hints: Hints) -> None:
-    if case.form == Form.TRACEBACK:
-        raise Question(WHICH_SCRIPT, hints)
     if not case.environment.triton or not case.environment.targets:
         raise _about_machine(case.environment, hints)
     try:

@@ -33,3 +33,21 @@ class Installation(BaseModel):
 
 class AccessToken(BaseModel):
     token: str
+
+
+class Post(BaseModel):
+    """An issue or a comment."""
+
+    body: str | None = None
+
+
+class GistFile(BaseModel):
+    size: int
+    raw_url: str
+    content: str = ""
+    truncated: bool = False  # `content` holds at most a megabyte
+
+
+class Gist(BaseModel):
+    files: dict[str, GistFile]
+    truncated: bool = False  # it has over 300 files
