@@ -9,7 +9,7 @@ from fastapi import Request
 
 from trimton.model.errors import BadInput
 
-REPEATABLE = ("requirements",)
+REPEATABLE = ("requirements", "tags", "tag", "cases")
 
 
 def check_names(given: Iterable[str], known: Collection[str], noun: str = "field") -> None:

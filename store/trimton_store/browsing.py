@@ -45,7 +45,7 @@ def list_groups(
 ) -> list[tuple[Group, Repro]]:
     """Groups that fail on `filters`' release and have a case that passes the rest, each with its smallest case."""
     smallest = aliased(Repro)
-    query = select(Group, smallest).join(smallest, smallest.id == Group.smallest_id)
+    query = select(Group, smallest).join(smallest, smallest.id == Group.smallest_id).where(Group.merged_into.is_(None))
     if filters.triton:
         query = query.where(Group.fails_on.contains(f" {filters.triton} ", autoescape=True))
     if conditions := replace(filters, triton=None).conditions(session):
@@ -56,9 +56,10 @@ def list_groups(
 
 
 def get_group(session: Session, number: int) -> Group:
+    """A merged failure's number gives the one that it went into."""
     if not (group := session.get(Group, number)):
         raise NotFound("There is no failure with this number. A failure goes when its last case is deleted.")
-    return group
+    return get_group(session, group.merged_into) if group.merged_into else group
 
 
 def filter_choices(session: Session, *, of_groups: bool) -> Choices:

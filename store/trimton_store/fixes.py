@@ -19,6 +19,9 @@ def mark_fix(session: Session, group: Group) -> None:
     """The fix is the first release that passes after the last that fails, so a relapse takes the mark away."""
     group.fixed_in = group.tested_through = group.tested_outcome = None
     failed, outcomes = False, release_outcomes(session, group)
+    group.outcomes = dict(outcomes)
+    starts = select(Repro.first_broken).where(Repro.group_id == group.id, Repro.first_broken.is_not(None)).distinct()
+    group.first_broken = min(session.scalars(starts), key=release_order, default=None)
     group.fails_on = "".join(f" {release} " for release, outcome in outcomes.items() if outcome == Outcome.SAME)
     for release, outcome in outcomes.items():
         group.tested_through, group.tested_outcome = release, outcome

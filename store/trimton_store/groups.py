@@ -1,33 +1,65 @@
-"""Keeps each failure group true to its cases."""
+"""Keeps each failure group true to its cases, and says whether a case's failure is new."""
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, exists, func, or_, select, update
 from sqlalchemy.orm import Session
 
-from trimton.report.document import RecordedFailure
+from trimton.report.document import ResultDocument
+from trimton_store.audit import SERVICE, Action, record
 from trimton_store.database import take_turn
 from trimton_store.fixes import mark_fix
-from trimton_store.likeness import group_across_log
-from trimton_store.tables import Group, Repro, State
+from trimton_store.likeness import group_across_log, group_key, origin_of
+from trimton_store.tables import Group, GroupKey, Novelty, Repro, State, Tag, Triage
+
+# Of equal sizes, the case that went through the most stages. Of those, the newest was tried on the most releases.
+BEST_FIRST = (
+    Repro.size_after.is_(None),
+    Repro.completeness == 0,
+    ~or_(Repro.state == State.DONE, Repro.bisects_later),
+    Repro.size_after,
+    Repro.completeness.desc(),
+    Repro.reused_from.is_not(None),
+    Repro.number.desc(),
+)
 
 
-def regroup(session: Session, repro: Repro, failure: RecordedFailure | None) -> None:
-    """Puts `repro` in the group of `failure`, or in none. A retest is no new sighting, so it joins none."""
-    if repro.retest_of or (failure is None and repro.group_id is None):
+def regroup(session: Session, repro: Repro, result: ResultDocument | None) -> None:
+    """Puts `repro` in the group of its result's failure, or in none. A retest is no new sighting, so it joins none."""
+    key = group_key(result, repro.name) if result else None
+    if repro.retest_of or (key is None and repro.group_id is None):
         return
     take_turn(session, "groups")
-    before = repro.group
-    repro.group = _group_of(session, repro, failure) if failure else None
     session.flush()
+    before = session.get(Group, repro.group_id, populate_existing=True) if repro.group_id else None
+    if key != repro.group_key:
+        repro.group_key = key
+        join(session, repro, _group_of(session, repro, result, key) if result and key else None, is_erased=not result)
     for group in {before, repro.group}:
         if group:
             refresh_group(session, group)
 
 
+def join(session: Session, repro: Repro, group: Group | None, *, is_erased: bool = False) -> None:
+    """The caller has the turn for groups, and refreshes the two."""
+    if group is repro.group:
+        return
+    if repro.group and not is_erased:
+        _take_back_regression(session, repro, repro.group)
+    repro.novelty = _greet(session, repro, group) if group else None
+    repro.group = group
+    session.flush()
+    session.execute(update(Tag).filter_by(repro_number=repro.number).values(group_id=repro.group_id))
+
+
+def move_cases(session: Session, which: ColumnElement[bool], group: Group) -> None:
+    session.execute(
+        update(Tag).where(Tag.repro_number.in_(select(Repro.number).where(which))).values(group_id=group.id)
+    )
+    session.execute(update(Repro).where(which).values(group_id=group.id))
+
+
 def refresh_group(session: Session, group: Group) -> None:
     members = Repro.group_id == group.id
-    # A finished case has its bisection. Of equals, the newest has been tried on the most releases.
-    order = (Repro.size_after.is_(None), Repro.state != State.DONE, Repro.size_after, Repro.number.desc())
-    if not (smallest := session.scalar(select(Repro).where(members).order_by(*order).limit(1))):
+    if not (smallest := session.scalar(select(Repro).where(members).order_by(*BEST_FIRST).limit(1))):
         session.delete(group)
         return
     totals = select(func.count(), func.min(Repro.created_at), func.max(Repro.created_at)).where(members)
@@ -36,28 +68,56 @@ def refresh_group(session: Session, group: Group) -> None:
     mark_fix(session, group)
 
 
+def new_group(repro: Repro) -> Group:
+    group = Group(count=1, first_seen=repro.created_at, last_seen=repro.created_at)
+    _follow(group, repro)
+    return group
+
+
 def _follow(group: Group, smallest: Repro) -> None:
+    assert smallest.result and smallest.result.failure
+    failure = smallest.result.failure
     group.smallest_id, group.smallest_size = smallest.id, smallest.size_after
-    if smallest.result and (failure := smallest.result.failure):
-        group.message, group.essence, group.function = failure.message, failure.essence, failure.function
+    group.signature, group.signature_version, group.kind = failure.signature, failure.signature_version, failure.kind
+    group.stage, group.pass_name, group.origin = failure.stage, failure.pass_name, origin_of(smallest.result)
+    group.message, group.essence, group.function = failure.message, failure.essence, failure.function
 
 
-def _group_of(session: Session, repro: Repro, failure: RecordedFailure) -> Group:
-    key = {"signature": failure.signature, "signature_version": failure.signature_version}
-    if group := session.scalar(select(Group).filter_by(**key)):
+def _group_of(session: Session, repro: Repro, result: ResultDocument, key: str) -> Group:
+    assert result.failure
+    if group := session.scalar(select(Group).join(GroupKey).where(GroupKey.key == key)):
         return group
-    if group := group_across_log(session, failure):
-        if failure.stage:  # The first run of what only logs had shown. The group keeps its address.
-            group.signature, group.stage, group.pass_name = failure.signature, failure.stage, failure.pass_name
+    group = group_across_log(session, result.failure)
+    if not group:
+        session.add(group := new_group(repro))
+    elif not result.failure.stage:  # A log that fits one failure today may fit several tomorrow.
         return group
-    return Group(
-        **key,
-        kind=failure.kind,
-        stage=failure.stage,
-        pass_name=failure.pass_name,
-        message=failure.message,
-        count=1,
-        first_seen=repro.created_at,
-        last_seen=repro.created_at,
-        smallest_id=repro.id,
-    )
+    session.flush()
+    session.add(GroupKey(key=key, group_id=group.id))
+    return group
+
+
+def _greet(session: Session, repro: Repro, group: Group) -> Novelty:
+    if not session.scalar(select(exists().where(Repro.group_id == group.id))):
+        return Novelty.NEW
+    # What was uploaded before the failure was resolved has not come back.
+    if group.status != Triage.RESOLVED or (group.resolved_at and repro.created_at < group.resolved_at):
+        return Novelty.KNOWN
+    _record(session, Action.REGRESS, repro, group, Triage.OPEN)
+    group.regressed_by = repro.id
+    return Novelty.REGRESSED
+
+
+def _take_back_regression(session: Session, repro: Repro, group: Group) -> None:
+    """The case has turned out to show another failure, or none."""
+    if group.regressed_by != repro.id:
+        return
+    later = select(Repro).where(Repro.group_id == group.id, Repro.id != repro.id, Repro.created_at >= group.resolved_at)
+    group.regressed_by = session.scalar(later.with_only_columns(Repro.id).order_by(Repro.number).limit(1))
+    if not group.regressed_by:
+        _record(session, Action.STATUS, repro, group, Triage.RESOLVED, "The case that opened it does not show it.")
+
+
+def _record(session: Session, action: Action, repro: Repro, group: Group, to: Triage, why: str | None = None) -> None:
+    record(session, SERVICE, action, group_id=group.id, repro_id=repro.id, before=group.status, after=to, text=why)
+    group.status = to

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from trimton.model.errors import BadInput
+from trimton_store.audit import SERVICE, Action, Actor, record
 from trimton_store.database import note_erasure
 from trimton_store.groups import regroup
 from trimton_store.results import finish
@@ -85,12 +86,13 @@ def cancel(session: Session, repro_id: str) -> Repro:
     return repro
 
 
-def erase(session: Session, repro_id: str) -> None:
+def erase(session: Session, repro_id: str, by: Actor = SERVICE, reason: str | None = None) -> None:
     """A retest holds a copy of the reproducer, so it goes too. `Database.scrub` must follow the commit."""
     retests = delete(Repro).where(Repro.retest_of == repro_id)
     session.execute(retests)  # first, since a worker locks them before their case
     repro = get_repro(session, repro_id, lock=True)
     session.execute(retests)  # one may have been started before the lock was ours
+    record(session, by, Action.ERASE, group_id=repro.group_id, repro_id=repro.id, text=reason)
     regroup(session, repro, None)
     session.delete(repro)
     note_erasure(session)

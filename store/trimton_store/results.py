@@ -60,7 +60,7 @@ def write_log(session: Session, repro: Repro, text: str) -> None:
 
 def _changed(session: Session, repro: Repro) -> None:
     """What must be written in the same transaction as any result, partial or final, and as any ending."""
-    regroup(session, repro, repro.result.failure if repro.result else None)
+    regroup(session, repro, repro.result)
     note_change(session, repro)
 
 

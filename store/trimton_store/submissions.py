@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import PureWindowsPath
 
@@ -19,7 +20,8 @@ from trimton_store.database import Database, now, take_turn
 from trimton_store.derived import derive
 from trimton_store.queues import CPU, Broker
 from trimton_store.settings import Settings
-from trimton_store.tables import UNFINISHED, Environment, Repro, State, Token, Upload
+from trimton_store.tables import UNFINISHED, Environment, Repro, State, Token, Triage, Upload
+from trimton_store.tags import check_tags, describe, tags_of
 
 MAX_UPLOAD_BYTES = 10 << 20
 TOO_LARGE = f"The upload is larger than the limit of {MAX_UPLOAD_BYTES >> 20} MB."
@@ -48,12 +50,15 @@ class Submission:
     budget: float = Options.budget
     bisect: bool = True
     mlir: bool = True
+    tags: Mapping[str, str] = field(default_factory=dict)
+    stop_at_known: bool = False
 
     @classmethod
     def of(cls, repro: Repro) -> "Submission":
         given = repro.environment
         hints = Hints(given.triton, given.gpu, given.text, tuple(given.requirements), given.pick)
-        return cls(repro.name, repro.upload.content, hints, repro.github_issue, repro.budget, repro.bisect, repro.mlir)
+        options = (repro.budget, repro.bisect, repro.mlir, tags_of(repro), repro.stop_at_known)
+        return cls(repro.name, repro.upload.content, hints, repro.github_issue, *options)
 
     @property
     def file_name(self) -> str:
@@ -65,6 +70,7 @@ class Submission:
     def fingerprint(self) -> str:
         fields = asdict(self) | {"name": self.file_name, "budget": float(self.budget)}
         fields["content"] = hashlib.sha256(self.content).hexdigest()
+        fields = {name: value for name, value in fields.items() if value or name not in ("tags", "stop_at_known")}
         return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
 
@@ -118,6 +124,8 @@ class Store:
         self._check_room(session, name, owner_id)
         repro = _new_repro(submission, case, name)
         repro.owner_id, repro.created_at, repro.request_key = owner_id, now(session), key
+        repro.is_rerun = rerun
+        describe(repro, case.environment.machine, submission.hints.environment, submission.tags)
         derive(repro, "")
         session.add(repro)
         session.flush()
@@ -125,7 +133,9 @@ class Store:
 
     def _check_room(self, session: Session, submitter: str, owner_id: int | None) -> None:
         theirs = (Repro.submitter == submitter, Repro.owner_id == owner_id)
+        # A job that is parked, for a GPU or for another case's result, has had its turn.
         queued = select(func.count()).where(Repro.state == State.QUEUED, *theirs)
+        queued = queued.where(Repro.queue == CPU, Repro.waits_for.is_(None))
         if session.execute(queued).scalar_one() >= (limit := self.settings.max_queued):
             raise QueueFull(f"You have reached the limit of {limit} queued jobs. Wait for one to start, or cancel one.")
 
@@ -144,6 +154,7 @@ def check_fields(submission: Submission) -> None:
     name = submission.file_name
     if not name.strip(". ") or not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES:
         raise BadInput(f"The file needs a printable name of at most {MAX_NAME_BYTES} bytes, such as repro.py.")
+    check_tags(submission.tags)
     if submission.github_issue:
         check_issue_url(submission.github_issue)
 
@@ -169,7 +180,16 @@ def _answered(
         return made
     if rerun:
         return None
-    return next((repro for repro in session.scalars(same).all() if repro.state in (*UNFINISHED, State.DONE)), None)
+    answers = (repro for repro in session.scalars(same).all() if repro.state in (*UNFINISHED, State.DONE))
+    return next((repro for repro in answers if not _predates_resolution(repro)), None)
+
+
+def _predates_resolution(repro: Repro) -> bool:
+    """The same upload after that says that the failure is back."""
+    group = repro.group
+    return bool(
+        group and (group.status == Triage.RESOLVED or (group.resolved_at or repro.created_at) > repro.created_at)
+    )
 
 
 def _new_repro(submission: Submission, case: Case, submitter: str) -> Repro:
@@ -183,6 +203,7 @@ def _new_repro(submission: Submission, case: Case, submitter: str) -> Repro:
         budget=submission.budget,
         bisect=submission.bisect,
         mlir=submission.mlir,
+        stop_at_known=submission.stop_at_known,
         state=State.QUEUED,
         queue=CPU,
         triton=environment.release,

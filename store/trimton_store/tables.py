@@ -2,15 +2,16 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trimton.report.document import ResultDocument
 from trimton_store.columns import Row
 
 Serial = Annotated[int, mapped_column(primary_key=True)]
+Flag = Annotated[bool, mapped_column(default=False, server_default=false())]
 ReproKey = Annotated[str, mapped_column(ForeignKey("repros.id", ondelete="CASCADE"), primary_key=True)]
 ReproReference = Annotated[str, mapped_column(ForeignKey("repros.id", ondelete="CASCADE"), index=True)]
 
@@ -24,7 +25,25 @@ class State(StrEnum):
 
 
 UNFINISHED = (State.QUEUED, State.RUNNING)
-FILTERED = ("state", "status", "kind", "pass_name", "triton", "target", "group_id", "library", "at_fault")
+VERSIONS = ("torch", "python", "cuda", "rocm", "driver")
+FILTERED = (
+    *("state", "status", "kind", "pass_name", "triton", "target", "group_id", "library", "at_fault"),
+    *("submitter", "first_broken", "novelty", *VERSIONS),
+)
+
+
+class Novelty(StrEnum):
+    """What a case's failure was to the service when the case reproduced it."""
+
+    NEW = "new"
+    KNOWN = "known"
+    REGRESSED = "regressed"
+
+
+class Triage(StrEnum):
+    OPEN = "open"
+    IGNORED = "ignored"
+    RESOLVED = "resolved"
 
 
 class Repro(Row):
@@ -36,6 +55,8 @@ class Repro(Row):
         *(Index(None, column, "number") for column in FILTERED),
         Index(None, "state", "queue", "number"),
         Index(None, "state", "submitter"),
+        Index(None, "submitter", "started_at"),
+        Index(None, "group_id", "created_at"),
     )
 
     number: Mapped[Serial]
@@ -50,12 +71,23 @@ class Repro(Row):
     bisect: Mapped[bool]
     mlir: Mapped[bool]
     retest_of: Mapped[str | None] = mapped_column(index=True)  # the case that it tries on a new release
-    created_at: Mapped[datetime]
+    stop_at_known: Mapped[Flag]
+    is_rerun: Mapped[Flag]  # so it takes no earlier case's result
+    bisects_later: Mapped[Flag]  # its job is under way again, only to bisect
+    created_at: Mapped[datetime] = mapped_column(index=True)
+
+    # Of the machine on which the reporter saw the failure.
+    torch: Mapped[str | None]
+    python: Mapped[str | None]
+    cuda: Mapped[str | None]
+    rocm: Mapped[str | None]
+    driver: Mapped[str | None]
 
     state: Mapped[str]
     queue: Mapped[str]
     attempt: Mapped[int] = mapped_column(default=0)  # rises with each claim; only the newest may write
     losses: Mapped[int] = mapped_column(default=0)  # leases that ran out
+    waits_for: Mapped[str | None]  # the case that is reducing the same launch
     worker: Mapped[str | None]
     lease_until: Mapped[datetime | None]
     started_at: Mapped[datetime | None]
@@ -85,10 +117,17 @@ class Repro(Row):
     passes_on: Mapped[str | None]  # the control's release, where that is another on the same target
     search_text: Mapped[str] = mapped_column(deferred=True)  # in lower case
     group_id: Mapped[int | None] = mapped_column(ForeignKey("failure_groups.id"))
+    group_key: Mapped[str | None]  # of its failure. While that stays the same, only a merge or a split moves the case
+    novelty: Mapped[str | None]
+    completeness: Mapped[int] = mapped_column(default=0, server_default="0")  # 0 where nothing was reduced
+    launch_key: Mapped[str | None] = mapped_column(index=True)  # equal for one launch, toolchain and target
+    script_key: Mapped[str | None]  # equal for the same files
+    reused_from: Mapped[str | None]  # the case whose result it took
 
     group: Mapped["Group | None"] = relationship()
     upload: Mapped["Upload"] = relationship(passive_deletes="all")
     environment: Mapped["Environment"] = relationship(passive_deletes="all")
+    tags: Mapped[list["Tag"]] = relationship(passive_deletes="all", order_by="Tag.name")
     cells: Mapped[list["Cell"]] = relationship(viewonly=True, order_by="Cell.id")
     samples: Mapped[list["Sample"]] = relationship(viewonly=True, order_by="Sample.id")
     log: Mapped[list["LogLine"]] = relationship(viewonly=True, order_by="LogLine.id")
@@ -115,6 +154,22 @@ class Environment(Row):
     release: Mapped[str | None]
     targets: Mapped[list[str]]
     assumptions: Mapped[list[str]]
+
+
+class Tag(Row):
+    """Such as a commit, a branch or the address of a CI run. A bare label has an empty value."""
+
+    __tablename__ = "tags"
+    __table_args__ = (
+        Index(None, "name", "value", "repro_number"),
+        Index(None, "name", "repro_number"),
+        Index(None, "group_id", "name", "value"),
+    )
+
+    repro_number: Mapped[int] = mapped_column(ForeignKey("repros.number", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+    group_id: Mapped[int | None]  # its case's, so that finding a failure by a tag reads no case
 
 
 class Artifact(Row):
@@ -160,11 +215,11 @@ class LogLine(Row):
 
 
 class Group(Row):
-    """The cases with one failure signature. A new version of the algorithm starts new groups beside the old."""
+    """A failure: the cases that show it, and what people have decided about it."""
 
     __tablename__ = "failure_groups"
     __table_args__ = (
-        UniqueConstraint("signature", "signature_version"),
+        Index(None, "signature"),
         Index(None, "last_seen", "id"),
         {"sqlite_autoincrement": True},  # The id is an address, so it is never given out again.
     )
@@ -184,13 +239,50 @@ class Group(Row):
     message: Mapped[str]
     essence: Mapped[str | None]
     function: Mapped[str | None]
+    origin: Mapped[str | None]  # the kernel, where it is part of what tells this failure from others
     # These follow what all its cases did on each release.
     fails_on: Mapped[str | None]  # releases, with a space on either side of each
+    outcomes: Mapped[dict[str, Any] | None]  # by release, ascending
+    first_broken: Mapped[str | None]
     fixed_in: Mapped[str | None]
     announced_fix: Mapped[str | None]  # `fixed_in`, when the webhook was last brought up to date
     tested_through: Mapped[str | None]  # the newest release that it was run on ...
     tested_outcome: Mapped[str | None]  # ... and what happened there
-    newest_when_found: Mapped[str | None]  # only a release after this one is new to the group
+    newest_when_found: Mapped[str | None]  # the newest release that a worker knew of while it was unfixed
+
+    status: Mapped[str] = mapped_column(default=Triage.OPEN, server_default=Triage.OPEN)
+    resolved_at: Mapped[datetime | None]  # the last time
+    regressed_by: Mapped[str | None]  # the case that opened it again, until its status is next set
+    assignee: Mapped[str | None]
+    upstream_issue: Mapped[str | None]
+    # A merged group has no cases. It stays so that its address leads on.
+    merged_into: Mapped[int | None] = mapped_column(ForeignKey("failure_groups.id", ondelete="CASCADE"), index=True)
+
+
+class GroupKey(Row):
+    """Leads a new case to its group. A group has several after a merge, and may have none after a split."""
+
+    __tablename__ = "failure_keys"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    group_id: Mapped[int] = mapped_column(ForeignKey("failure_groups.id", ondelete="CASCADE"), index=True)
+
+
+class AuditEvent(Row):
+    """Who changed what. It outlasts its case and its failure, so it holds nothing of an upload."""
+
+    __tablename__ = "audit_events"
+
+    id: Mapped[Serial]
+    at: Mapped[datetime]
+    actor: Mapped[str]
+    token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"))
+    action: Mapped[str]
+    group_id: Mapped[int | None] = mapped_column(index=True)
+    repro_id: Mapped[str | None] = mapped_column(index=True)
+    before: Mapped[str | None]
+    after: Mapped[str | None]
+    text: Mapped[str | None]  # a note, or a reason
 
 
 class Retest(Row):
@@ -207,8 +299,9 @@ class Retest(Row):
 
 class Scope(StrEnum):
     READ = "read"
-    SUBMIT = "submit"  # and cancel, erase and post its own cases
-    ADMIN = "admin"  # cancel, erase and post any case
+    SUBMIT = "submit"  # and read, cancel, erase and post its own cases
+    TRIAGE = "triage"  # change any failure, and bisect any case
+    ADMIN = "admin"  # all of these, and cancel, erase and post any case
 
 
 class Token(Row):
@@ -226,7 +319,13 @@ class Token(Row):
     revoked_at: Mapped[datetime | None]
 
     def may(self, scope: Scope) -> bool:
-        return scope in self.scopes
+        return scope in self.scopes or Scope.ADMIN in self.scopes
+
+    def may_read(self, repro: Repro) -> bool:
+        return self.may(Scope.READ) or repro.owner_id == self.id
+
+    def may_bisect(self, repro: Repro) -> bool:
+        return self.may(Scope.TRIAGE) or self.may_change(repro)
 
     def may_change(self, repro: Repro) -> bool:
         return self.may(Scope.ADMIN) or (self.may(Scope.SUBMIT) and repro.owner_id == self.id)

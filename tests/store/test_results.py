@@ -90,10 +90,11 @@ def test_a_case_whose_failure_is_withdrawn_leaves_its_group(store):
     assert groups(store) == []
 
 
-def test_erasing_leaves_no_row(store):
+def test_erasing_leaves_no_row_but_the_record_of_it(store):
     repro_id = add_finished(store, replace(RESULT, bisection=FIXED))
     with store.database.write() as session:
         erase(session, repro_id)
     with store.database.read() as session:
         tables = Row.metadata.sorted_tables
-        assert [table.name for table in tables if session.scalar(select(func.count()).select_from(table))] == []
+        left = [table.name for table in tables if session.scalar(select(func.count()).select_from(table))]
+        assert left == ["audit_events"]

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from trimton.intake.comments import statements
 from trimton.intake.gpus import find_targets, named_targets
+from trimton.intake.machines import find_machine
 from trimton.intake.releases import Choice, find_release, find_torch, named_release
 from trimton.intake.requirements import distributions_of, find_requirements, named_requirements
 from trimton.intake.switches import find_switches
@@ -73,6 +74,7 @@ def read_environment(
         triton.build,
         triton.torch,
         _first(find_torch, sources, problems),
+        find_machine(given, report, stated),
     )
     if problems:
         error = UnclearEnvironment(" ".join(problems))

@@ -25,6 +25,17 @@ class Hints:
 
 
 @dataclass(frozen=True)
+class Machine:
+    """The reporter's, as far as a text describes it."""
+
+    torch: str | None = None
+    python: str | None = None
+    cuda: str | None = None
+    rocm: str | None = None
+    driver: str | None = None
+
+
+@dataclass(frozen=True)
 class Environment:
     triton: str | None = None  # a release such as "3.6.0"; None means this machine's
     targets: tuple[Target, ...] = ()  # tried in order until one fails; none means this machine's
@@ -36,6 +47,7 @@ class Environment:
     build: str | None = None  # the report's Triton where that is no release: "3.6.0+git1a2b3c4", "main", "nightly"
     torch: str | None = None  # whose pin was wanted and is not known offline, so that `triton` is provisional
     reported_torch: str | None = None
+    machine: Machine = Machine()
 
     def revised(self, subject: str, *sentences: str) -> "Environment":
         """With `sentences` in place of the assumptions that name `subject`."""

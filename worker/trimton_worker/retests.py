@@ -28,7 +28,7 @@ SUBMITTER = "retest"
 REPRODUCERS = ("minimized.py", "reproducer.mlir")  # the first that a case has
 # A release that could not be fetched or run today may work tomorrow.
 RETRY_AFTER = timedelta(days=1)
-UNFIXED = Group.fixed_in.is_(None)
+UNFIXED = Group.fixed_in.is_(None) & Group.merged_into.is_(None)
 
 
 def retesting(store: Store) -> AbstractContextManager[None]:

@@ -32,7 +32,7 @@ def cancel(store: Store, token: Token, repro_id: str) -> None:
 
 def erase(store: Store, token: Token, repro_id: str) -> None:
     with _changing(store, token, repro_id, "erase") as session:
-        repros.erase(session, repro_id)
+        repros.erase(session, repro_id, token)
     store.database.scrub(SCRUB_SECONDS)
 
 

@@ -16,6 +16,7 @@ from trimton.report.owner import Owner
 from trimton_store.repros import Filters
 from trimton_store.submissions import MAX_BUDGET_SECONDS, Submission
 from trimton_store.tables import State
+from trimton_store.tags import read_tags
 
 Word = Annotated[str, Field(max_length=200)]
 Number = Annotated[int, Field(ge=1, lt=2**53)]
@@ -34,7 +35,11 @@ class SubmissionForm(BaseModel):
     bisect: bool = Field(True, description="Find the releases, targets, passes and parameters that matter.")
     mlir: bool = Field(True, description="Reduce the MLIR reproducer too.")
     pick: Number = Field(1, description="Which of several distinct failures to minimize.")
-    rerun: bool = Field(False, description="Start a new job even if an identical upload has one.")
+    tags: list[Annotated[str, Field(max_length=30_000)]] = Field(
+        [], max_length=100, description="NAME=VALUE or a bare NAME, one a line or one a field, such as commit=1a2b3c4."
+    )
+    stop_at_known: bool = Field(False, description="Where the failure is known, count it and reduce nothing.")
+    rerun: bool = Field(False, description="Reduce anew, even if an identical upload or launch has a result.")
 
     def submission(self) -> Submission:
         hints = Hints(
@@ -45,7 +50,8 @@ class SubmissionForm(BaseModel):
             pick=self.pick,
         )
         name, content, issue = self.script.filename or "", self.script.file.read(), self.github_issue.strip() or None
-        return Submission(name, content, hints, issue, self.budget, self.bisect, self.mlir)
+        options = (self.budget, self.bisect, self.mlir, read_tags(self.tags), self.stop_at_known)
+        return Submission(name, content, hints, issue, *options)
 
 
 class ListQuery(BaseModel):

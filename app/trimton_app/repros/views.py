@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 from trimton.model.result import Status
 from trimton.report.document import ResultDocument
 from trimton_store.repros import output_names
-from trimton_store.tables import Repro, State
+from trimton_store.tables import Novelty, Repro, State
+from trimton_store.tags import tags_of
 from trimton_store.workers import waiting_for
 
 
@@ -73,6 +74,8 @@ class Detail(View):
     files: list[str] = Field(description="The output files.")
     queue: str
     group: int | None
+    novelty: Novelty | None
+    tags: dict[str, str]
     github_issue: str | None
     created_at: datetime
     finished_at: datetime | None
@@ -100,6 +103,8 @@ def detail_of(session: Session, repro: Repro) -> Detail:
         files=output_names(session, repro),
         queue=repro.queue,
         group=repro.group_id,
+        novelty=Novelty(repro.novelty) if repro.novelty else None,
+        tags=tags_of(repro),
         github_issue=repro.github_issue,
         created_at=repro.created_at,
         finished_at=repro.finished_at,
