@@ -1,5 +1,6 @@
 """Finds where a failure starts and stops, and what avoids it."""
 
+from trimton.bisect.builds import search_builds
 from trimton.bisect.kernel_options import takes_kernel_options
 from trimton.bisect.luck import passed_by_luck
 from trimton.bisect.parameters import vary_parameters
@@ -46,6 +47,7 @@ def _bisect(problem: Problem, bench: Bench) -> None:
 def _vary_release(bench: Bench) -> None:
     tried = search_releases(Code.MINIMIZED, bench, search_releases(Code.ORIGINAL, bench))
     search_releases(Code.ORIGINAL, bench, tried)
+    search_builds(bench)
 
 
 def _vary_launch(problem: Problem, bench: Bench) -> None:

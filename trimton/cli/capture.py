@@ -19,7 +19,7 @@ from trimton.report import terminal
 
 @click.command(cls=source.TakesCommand)
 @source.path
-@flags.triton
+@flags.build
 @flags.gpu
 @flags.environment
 @flags.requirements
@@ -49,6 +49,7 @@ def capture(
 
     It holds the kernel's source and its arguments' shapes, and no tensor's values. Exits as `minimize` does.
     """
+    triton, options["builds"] = flags.chosen_builds(triton)
     case = source.read(path, Hints(triton, gpu, environment, requirements, pick))
     captured.check_destination(out)
     with stop_on_signal() as stop, terminal.LiveProgress(show_output) as live:

@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 from trimton.intake.limits import read_file
 from trimton.intake.text import decode
 from trimton.model.options import Options
+from trimton.toolchains.named import is_build_name, named_builds
 
 
 class Seconds(click.FloatRange):
@@ -24,12 +26,27 @@ class Seconds(click.FloatRange):
         return seconds
 
 
+def chosen_builds(triton: str | None, also: Sequence[str] = ()) -> tuple[str | None, tuple[str, ...]]:
+    """The version for a case's hints, and the builds for its options: a case itself never holds a path."""
+    if not (triton and is_build_name(triton)):
+        return triton, tuple(also)
+    return named_builds(names := (triton, *also)).newest[triton], names
+
+
 def _read_environment(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> str:
     return decode(path.name, read_file(path)) if path else ""
 
 
 triton = click.option(
     "--triton", metavar="VERSION", help="The Triton release. Default: the report's, else this machine's."
+)
+build = click.option(
+    "--triton",
+    metavar="BUILD",
+    help="A release, a wheel, an installed folder or checkout, or nightly. Default: the report's, else this machine's.",
+)
+also = click.option(
+    "--also", metavar="BUILD", multiple=True, help="A build, or a folder of wheels, to bisect too. Repeatable."
 )
 gpu = click.option("--gpu", metavar="NAME", help="A target such as sm_90 or gfx942, or a card's name.")
 environment = click.option(

@@ -26,7 +26,8 @@ _OUTPUTS = {Form.MLIR: (FILE_NAME,), Form.TRACEBACK: ()}
 
 @click.command(cls=source.TakesCommand)
 @source.path
-@flags.triton
+@flags.build
+@flags.also
 @flags.gpu
 @flags.environment
 @flags.requirements
@@ -51,6 +52,7 @@ _OUTPUTS = {Form.MLIR: (FILE_NAME,), Form.TRACEBACK: ()}
 def minimize(
     path: Path | None,
     triton: str | None,
+    also: tuple[str, ...],
     gpu: str | None,
     environment: str,
     requirements: tuple[str, ...],
@@ -64,6 +66,7 @@ def minimize(
 
     Exits 0 with a result, 1 where nothing failed, 2 on bad input, and 3 where this machine cannot run the case.
     """
+    triton, options["builds"] = flags.chosen_builds(triton, also)
     case = source.read(path, Hints(triton, gpu, environment, requirements, pick))
     folder = OutputFolder(out, _OUTPUTS.get(case.form, SCRIPT_OUTPUTS), _inputs(path, case))
     searches: list[Searched] = []

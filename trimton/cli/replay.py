@@ -23,6 +23,7 @@ from trimton.reproduce.module import is_expected, module_trial
 from trimton.runner.confinement.trust import Trust
 from trimton.runner.runner import Runner
 from trimton.runner.surroundings import settle
+from trimton.toolchains.named import named_builds
 
 _EXIT_CODES = {Outcome.PASSES: 0, Outcome.SAME: 1, Outcome.OTHER: 125, Outcome.UNAVAILABLE: 125}
 _A_DAY = 86_400  # one replay has no budget: only a step that hangs is stopped
@@ -30,7 +31,7 @@ _A_DAY = 86_400  # one replay has no budget: only a step that hangs is stopped
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@flags.triton
+@flags.build
 @flags.gpu
 @flags.unconfined
 def replay(file: Path, triton: str | None, gpu: str | None, unconfined: bool) -> None:
@@ -38,14 +39,15 @@ def replay(file: Path, triton: str | None, gpu: str | None, unconfined: bool) ->
 
     Exits 0 where it passes, 1 on the failure that FILE records (on any, if it records none), and 125 otherwise.
     """
+    triton, names = flags.chosen_builds(triton)
     case = read_case(file, Hints(triton, gpu))
     if case.form is not Form.MLIR:
         raise BadInput(f"{file.name} holds no MLIR module: give a reproducer.mlir, or a .ttir or .ttgir file.")
-    options = Options(budget=_A_DAY, unconfined=unconfined)
-    case = replace(case, environment=settle(case, options))
+    options, builds = Options(budget=_A_DAY, unconfined=unconfined), named_builds(names)
+    case = replace(case, environment=settle(case, options, builds))
     environment, say = case.environment, partial(click.echo, err=True)
     try:
-        with Runner(environment.triton, (), options, say, trust=Trust(case.trusted)) as runner:
+        with Runner(environment.triton, (), options, say, trust=Trust(case.trusted), builds=builds) as runner:
             outcomes = [_replay(case, part, runner) for part in case.parts or [None]]
     except CannotRun as error:
         _say(environment.triton or "(none)", case, f"{Outcome.UNAVAILABLE} ({error})")

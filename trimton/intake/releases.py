@@ -10,6 +10,7 @@ from trimton.intake.versions import VERSION, release_of, version_pattern
 from trimton.model.errors import BadInput
 from trimton.model.toolchain import build_order
 from trimton.toolchains.index import OLDEST_RELEASE
+from trimton.toolchains.nightly import NIGHTLY
 from trimton.toolchains.pins import PINS, nearest_known_torch
 
 _TORCH = version_pattern(r"(?:py)?torch")
@@ -27,6 +28,8 @@ class Choice(NamedTuple):
 
 def named_release(version: str) -> Choice:
     """What a flag or a form field means."""
+    if version.strip().lower() == NIGHTLY:
+        return Choice(None, build=NIGHTLY)
     match = _FLAG.fullmatch(version.strip())
     if not match:
         raise BadInput(f"{version[:60]!r} is not a Triton release: give a version such as 3.6.0.")

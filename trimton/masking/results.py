@@ -36,6 +36,7 @@ def masked(result: Result, *, keep_paths: bool = False) -> Result:
         bisection=replace(
             found,
             releases=_cells(found.releases, mask),
+            builds=_cells(found.builds, mask),
             targets=_cells(found.targets, mask),
             passes=_cells(found.passes, mask),
         ),

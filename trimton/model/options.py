@@ -11,6 +11,8 @@ class Options:
     budget: float = 600  # seconds
     mlir: bool = True  # reduce the MLIR reproducer; it is saved unreduced otherwise
     bisect: bool = True
+    builds: tuple[str, ...] = ()  # to bisect too: wheels, folders, versions or "nightly". A case may run on one
+    triton_repo: Path | None = None  # a clone to take suspects from, in place of GitHub's API
     unconfined: bool = False  # run code without the sandbox; host code is then never edited
     allow_write: tuple[Path, ...] = ()  # where the writes of the user's own, unedited code are real
     use_gpu: bool = True  # run on this machine's GPU when the simulated one finds nothing

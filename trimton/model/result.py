@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from trimton.model.boundary import Boundary
 from trimton.model.errors import CannotRun
 from trimton.model.failure import Failure
 from trimton.model.stack import Stack
@@ -88,6 +89,8 @@ class Bisection:
     last_passing: str | None = None  # before `first_broken`; None where no earlier release passes
     last_broken: str | None = None  # before `first_fixed`
     untried: tuple[str, ...] = field(default=(), metadata=ADDED)  # releases inside a boundary, where it may truly lie
+    builds: tuple[Cell, ...] = field(default=(), metadata=ADDED)  # that are no releases, but for the case's own
+    boundaries: tuple[Boundary, ...] = field(default=(), metadata=ADDED)  # among releases and builds together
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,12 @@ def build_order(label: str) -> Version:
         return Version("0.dev0")
 
 
+def history_order(label: str) -> tuple[tuple[int, ...], bool, Version]:
+    """By Triton's main branch, which keeps a series' number after that series' releases have branched off."""
+    version = build_order(label)
+    return version.release[:2], bool(version.local) and not version.is_prerelease, version
+
+
 def is_release(label: str) -> bool:
     """Only a release can be upgraded to, be said to fix something, or have a tag."""
     version = build_order(label)

@@ -20,6 +20,7 @@ from trimton.runner.confinement.trust import Trust
 from trimton.runner.own_packages import settle_packages
 from trimton.runner.runner import Runner
 from trimton.runner.surroundings import settle
+from trimton.toolchains.named import named_builds
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,16 @@ def open_job(
 ) -> Iterator[Job]:
     trust = Trust(case.trusted, case.files, case.home)
     trust.check(options)  # settling may run the command's Python
-    case, packages = settle_packages(replace(case, environment=settle(case, options)))
+    builds = named_builds(options.builds)
+    case, packages = settle_packages(replace(case, environment=settle(case, options, builds)))
     wanted = case.environment
 
     def say(message: str) -> None:
         job.announce(Step.FETCH, message)
 
-    runner = Runner(wanted.triton, wanted.requirements, options, say, stop, packages=packages, trust=trust)
+    runner = Runner(
+        wanted.triton, wanted.requirements, options, say, stop, packages=packages, trust=trust, builds=builds
+    )
     job = Job(case, runner, reporter, listener)
     with runner:
         yield job

@@ -17,6 +17,7 @@ from trimton.model.trouble import Cause, Trouble
 from trimton.runner.confinement.trust import Trust
 from trimton.runner.probe import Probe
 from trimton.toolchains.installed import PackageRules
+from trimton.toolchains.named import NamedBuilds
 from trimton.toolchains.provision import provide
 
 POLL_SECONDS = 0.1
@@ -38,7 +39,9 @@ class Runner:
         *,
         packages: PackageRules = PackageRules(),  # noqa: B008 (it is frozen)
         trust: Trust = Trust(),  # noqa: B008 (it is frozen)
+        builds: NamedBuilds = NamedBuilds(),  # noqa: B008 (it is frozen)
     ) -> None:
+        self.builds = builds
         self.options = options
         self.trust = trust
         self.trials = 0
@@ -85,7 +88,10 @@ class Runner:
 
     def toolchain(self, release: str | None) -> Toolchain:
         if release not in self._toolchains:
-            provided = provide(release, self._requirements, rules=self._packages, say=self._say, stop=self._stop)
+            source = self.builds.sources.get(release or "")
+            provided = provide(
+                release, self._requirements, source=source, rules=self._packages, say=self._say, stop=self._stop
+            )
             self._toolchains[release] = self._resources.enter_context(provided)
         return self._toolchains[release]
 

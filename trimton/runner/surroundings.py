@@ -11,14 +11,15 @@ from trimton.runner.command.interpreter import own_release
 from trimton.runner.machine import local_gpus
 from trimton.runner.shell import Shell, read_shell
 from trimton.toolchains.choice import choose_triton
+from trimton.toolchains.named import NamedBuilds
 from trimton.toolchains.releases import installed_release
 
 USUAL_TARGET = TARGETS["sm_90"]
 
 
-def settle(case: Case, options: Options) -> Environment:
-    environment, command = choose_triton(case.environment), case.command
-    assumptions = list(environment.assumptions)
+def settle(case: Case, options: Options, builds: NamedBuilds = NamedBuilds()) -> Environment:  # noqa: B008
+    environment, command = choose_triton(case.environment, builds), case.command
+    assumptions = [*environment.assumptions, *builds.problems]
     targets = environment.targets or tuple(gpu.target for gpu in local_gpus()[:1])
     if not targets:
         targets = (USUAL_TARGET,)
@@ -27,7 +28,7 @@ def settle(case: Case, options: Options) -> Environment:
         own, installed = own_release(command[0], options) if command else None, installed_release()
         if own and own != installed:  # only a release can be had beside Trimton, so one stands in for a source build
             named = named_release(own)
-            environment = choose_triton(replace(environment, triton=named.release, build=named.build))
+            environment = choose_triton(replace(environment, triton=named.release, build=named.build), builds)
         owns = "the nearest to the command's own" if environment.build else "the command's own"
         choice = owns if own else "the installed one" if installed else "the newest"
         assumptions.append(f"No Triton release was named, so {choice} was used.")

@@ -19,7 +19,7 @@ from trimton.toolchains.checkout import is_at_commit
 # The names under which the `triton` package is distributed.
 DISTRIBUTIONS = ("triton", "triton-rocm", "triton-nightly", "pytorch-triton", "pytorch-triton-rocm")
 ID_CHARACTERS = 8
-_CODE = (".py", ".so")
+CODE = (".py", ".so")
 _DECLARED = re.compile(r"""^__version__ = ['"]([\w.+]+)['"]""", re.MULTILINE)
 
 Record = Mapping[str, tuple[str, str]]  # the hash and size of each file of code, by its path from `triton/`
@@ -39,22 +39,26 @@ def fetched_build(release: str, entry: Path) -> Build:
     return Build(release, _fetched_id(entry), entry)
 
 
-def build_at(package: Path) -> Build | None:
-    """`package` is the `triton` folder itself. None where nothing gives its version."""
-    beside = _distributions([str(package.parent)])
-    record = {name: row for each in beside for name, row in _record(each).items()}
+def build_at(package: Path, is_installed: bool = True) -> Build | None:
+    """`package` is the `triton` folder itself. None where nothing gives its version.
+
+    One that is not installed may have been unpacked from any wheel, so its tags do not make it a release.
+    """
+    beside = distributions_in([str(package.parent)])
+    record = {name: row for each in beside for name, row in record_of(each).items()}
     hashes = dict(_hashes(package, record))
     identity = _id(hashes)
     for each in beside:
         own = _recorded_hashes(each)
-        if own and own.items() <= hashes.items() and (_is_from_an_index(each) or _was_fetched(each)):
+        is_intact = own and own.items() <= hashes.items()
+        if is_intact and ((is_installed and _is_from_an_index(each)) or is_published(each.version, own)):
             return Build(each.version, identity)
     if not (version := _version(package, beside)):
         return None
     return Build(f"{version}+local{identity}" if is_release(version) else version, identity)
 
 
-def _distributions(path: list[str]) -> list[Distribution]:
+def distributions_in(path: list[str]) -> list[Distribution]:
     found = (importlib.metadata.distributions(name=name, path=path) for name in DISTRIBUTIONS)
     return [each for named in found for each in named if "Version" in each.metadata]
 
@@ -62,7 +66,7 @@ def _distributions(path: list[str]) -> list[Distribution]:
 def _version(package: Path, beside: list[Distribution]) -> str | None:
     """After a checkout of another commit, an editable install's record is out of date."""
     declared = _DECLARED.search((package / "__init__.py").read_text(errors="replace"))
-    editable = (each for each in _distributions(sys.path) if not _record(each))
+    editable = (each for each in distributions_in(sys.path) if not record_of(each))
     recorded = (each.version for each in (*beside, *editable))
     if not declared:
         return next(recorded, None)
@@ -75,45 +79,44 @@ def _is_from_an_index(distribution: Distribution) -> bool:
     return not distribution.read_text("direct_url.json") and "manylinux" in (distribution.read_text("WHEEL") or "")
 
 
-def _was_fetched(distribution: Distribution) -> bool:
-    """A wheel that was installed from a file may still be the published one."""
-    entries = (
-        entry for entry in entries_folder().glob("*") if entry.name.startswith(f"triton-{distribution.version}-")
-    )
-    return _id(_recorded_hashes(distribution)) in map(_fetched_id, entries)
+def is_published(version: str, hashes: Mapping[str, str]) -> bool:
+    """A wheel in a file may still be the published one, which only a fetched copy can show."""
+    entries = (entry for entry in entries_folder().glob("*") if entry.name.startswith(f"triton-{version}-"))
+    return _id(hashes) in map(_fetched_id, entries)
 
 
 def _fetched_id(entry: Path) -> str:
     return _id(
-        {name: digest for each in _distributions([str(entry)]) for name, digest in _recorded_hashes(each).items()}
+        {name: digest for each in distributions_in([str(entry)]) for name, digest in _recorded_hashes(each).items()}
     )
 
 
-def _record(distribution: Distribution) -> Record:
+def record_of(distribution: Distribution) -> Record:
     rows = (row for row in csv.reader((distribution.read_text("RECORD") or "").splitlines()) if len(row) == 3)
     return {
         path.removeprefix("triton/"): (digest, size)
         for path, digest, size in rows
-        if path.startswith("triton/") and path.endswith(_CODE)
+        if path.startswith("triton/") and path.endswith(CODE)
     }
 
 
 def _recorded_hashes(distribution: Distribution) -> dict[str, str]:
-    return {name: digest for name, (digest, _) in _record(distribution).items()}
+    return {name: digest for name, (digest, _) in record_of(distribution).items()}
 
 
 def _hashes(package: Path, record: Record) -> Iterator[tuple[str, str]]:
     for folder, inner, names in os.walk(package, followlinks=True):  # a checkout links to its backends
         inner[:] = [name for name in inner if name not in ("__pycache__", "include")]
-        for path in (Path(folder, name) for name in names if name.endswith(_CODE)):
+        for path in (Path(folder, name) for name in names if name.endswith(CODE)):
             if path.is_file():
                 name = path.relative_to(package).as_posix()
-                yield name, _library_hash(path, record.get(name)) if path.suffix == ".so" else _hash(path)
+                is_library = path.suffix == ".so"
+                yield name, _library_hash(path, record.get(name)) if is_library else record_hash(path.read_bytes())
 
 
-def _hash(path: Path) -> str:
+def record_hash(content: bytes) -> str:
     """As a wheel's RECORD spells it."""
-    return f"sha256={base64.urlsafe_b64encode(hashlib.sha256(path.read_bytes()).digest()).decode().rstrip('=')}"
+    return f"sha256={base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip('=')}"
 
 
 def _library_hash(path: Path, recorded: tuple[str, str] | None) -> str:

@@ -5,14 +5,24 @@ from dataclasses import replace
 
 from trimton.model.case import Environment
 from trimton.model.toolchain import build_order, is_release
+from trimton.toolchains.named import NamedBuilds
+from trimton.toolchains.nightly import NIGHTLY
 from trimton.toolchains.pins import pin_of
 from trimton.toolchains.releases import installed_release, known_releases, published_releases
 
 
-def choose_triton(environment: Environment) -> Environment:
+def choose_triton(environment: Environment, named: NamedBuilds = NamedBuilds()) -> Environment:  # noqa: B008
     environment = _with_pin_looked_up(environment)
     if not (build := environment.build):
         return environment
+    if build in named.sources:
+        return replace(environment.revised(build), triton=build, build=None)
+    if label := next((label for label, each in named.sources.items() if _is_same(build, each.version)), None):
+        sentence = f"The report's Triton, {build}, is among this machine's builds, so it runs as it is."
+        return replace(environment.revised(build, sentence), triton=label, build=None)
+    if build in (NIGHTLY, "main") and not environment.triton and (label := named.newest.get(NIGHTLY)):
+        sentence = f"The report's Triton, {build}, is not a release, so the newest nightly, {label}, is used."
+        return replace(environment.revised(build, sentence), triton=label)
     installed = installed_release()
     if installed and _is_same(build, installed):
         sentence = f"Triton {installed} is the one that is installed, so it runs as it is."

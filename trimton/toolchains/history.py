@@ -1,8 +1,9 @@
 """Which releases to try next, and where a failure starts and stops. No release is assumed to follow its neighbours."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Any
 
 from trimton.model.result import Outcome
 from trimton.model.toolchain import build_order
@@ -22,8 +23,8 @@ class Edge:
 
 
 class History:
-    def __init__(self, releases: Collection[str], own: str) -> None:
-        self.releases = sorted({*releases, own}, key=build_order)
+    def __init__(self, releases: Collection[str], own: str, order: Callable[[str], Any] = build_order) -> None:
+        self.releases = sorted({*releases, own}, key=order)
         self._own = own
         position = self.releases.index(own)
         self._earlier, self._later = self.releases[:position][::-1], self.releases[position + 1 :]
@@ -47,6 +48,10 @@ class History:
         series = (release for release in self._later if release in self._last_patches and release not in seen)
         later = next(series, None) or self._next_patch(self._later, seen)
         return [release for release in (earlier, later) if release]
+
+    def next_halves(self, seen: Outcomes) -> list[str]:
+        """The middle of what is untried at each edge."""
+        return [release for side in (self._earlier, self._later) if (release := self._next_patch(side, seen))]
 
     def _edge(self, side: Sequence[str], seen: Outcomes) -> Edge:
         stretch = _before_a_pass(side, seen)

@@ -38,7 +38,7 @@ _TORCHES = {
 }
 PINS = {torch: triton for triton, torches in _TORCHES.items() for torch in torches.split()}
 # Only the metadata is fetched: from the index, else by ranges of the wheel.
-_LOOK = ("--dry-run", "--no-deps", "--ignore-installed", "--use-feature=fast-deps", "--quiet", "--report=-")
+METADATA_ONLY = ("--dry-run", "--no-deps", "--ignore-installed", "--use-feature=fast-deps", "--quiet", "--report=-")
 
 
 def nearest_known_torch(torch: str) -> str | None:
@@ -55,7 +55,7 @@ def pin_of(torch: str) -> str | None:
 
 def _ask(torch: str) -> tuple[str, ...]:
     wheel = ["--only-binary=:all:", f"--python-version=3.{sys.version_info.minor}", *REFERENCE_PLATFORMS]
-    options = [*_LOOK, *wheel, "--no-cache-dir", "--retries=0", f"--timeout={CONNECT_SECONDS}"]
+    options = [*METADATA_ONLY, *wheel, "--no-cache-dir", "--retries=0", f"--timeout={CONNECT_SECONDS}"]
     command = [*PIP, "install", *options, f"torch==={torch}"]
     environment = {**pip_environment(), "PIP_CONSTRAINT": os.devnull}  # nothing is installed, so none applies
     with suppress(subprocess.SubprocessError, ValueError, LookupError):

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
@@ -42,10 +42,12 @@ def install(
     interpreter: Interpreter,
     scratch: Path,
     watcher: Watcher,
+    subject: str = "",
+    settings: Mapping[str, str] | None = None,
 ) -> None:
     """pip chooses the versions. It sees only the dependencies that `follows` accepts."""
     script = (Path(__file__).with_name("pip_main.py"), str(importlib.resources.files("pip") / "__init__.py"))
-    subject, log = ", ".join(map(str, roots)), scratch / "pip.log"
+    subject, log = subject or ", ".join(map(str, roots)), scratch / "pip.log"
     ours, theirs = Pipe()
     with ours, theirs, log.open("w") as output, log.open(errors="replace") as written:
         process = subprocess.Popen(
@@ -53,7 +55,7 @@ def install(
             stdin=theirs.fileno(),
             stdout=output,
             stderr=output,
-            env={**pip_environment(), "TMPDIR": str(scratch), "PYTHONSAFEPATH": "1"},
+            env={**pip_environment(), **(settings or {}), "TMPDIR": str(scratch), "PYTHONSAFEPATH": "1"},
             umask=0o022,
             process_group=0,
         )

@@ -1,4 +1,4 @@
-"""Gets a toolchain ready: the installed Triton where it matches, else a release from the cache or the index."""
+"""Gets a toolchain ready: the installed Triton where it matches, a named build, or a release from the index."""
 
 import sys
 import threading
@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from trimton.model.errors import CannotRun
-from trimton.model.toolchain import Toolchain
+from trimton.model.toolchain import Build, Toolchain
 from trimton.toolchains import index, pip
 from trimton.toolchains.builds import fetched_build, installed_build
 from trimton.toolchains.cache import entry_names, use_entry
@@ -24,6 +24,7 @@ from trimton.toolchains.releases import (
     published_releases,
 )
 from trimton.toolchains.requirements import parse_requirements
+from trimton.toolchains.source import Source
 from trimton.toolchains.watcher import Watcher, say_nothing
 
 
@@ -32,26 +33,49 @@ def provide(
     release: str | None,
     requirements: Sequence[str] = (),
     *,
+    source: Source | None = None,
     rules: PackageRules = PackageRules(),  # noqa: B008 (it is frozen)
     say: Callable[[str], None] = say_nothing,
     stop: threading.Event | None = None,
 ) -> Iterator[Toolchain]:
-    """None is the installed Triton, else the newest release. Setting `stop` ends a fetch with CannotRun."""
+    """None is the installed Triton, else the newest release. Setting `stop` ends a fetch with CannotRun.
+
+    With a `source`, `release` is that build's label.
+    """
     wanted = parse_requirements(requirements)
     watcher = Watcher(say, stop)
+    with ExitStack() as held:
+        chosen = _use_source(release, source, watcher) if release and source else _use_triton(release, watcher)
+        build, interpreter = held.enter_context(chosen)
+        packages = [held.enter_context(use_basic(basic, interpreter, watcher)) for basic in missing_basics(interpreter)]
+        if wanted and (lacking := use_requirements(wanted, packages, interpreter, rules, watcher)):
+            packages.insert(0, held.enter_context(lacking))
+        yield Toolchain(build, interpreter.version_of("torch", packages), interpreter.path, tuple(packages))
+
+
+@contextmanager
+def _use_triton(release: str | None, watcher: Watcher) -> Iterator[tuple[Build, Interpreter]]:
     installed = installed_build()
     if release is None:
         release = installed.label if installed else _newest_release()
     elif not installed or release != installed.label:
         release = check_release(release)
-    build = installed if installed and release == installed.label else None
-    interpreter = this_interpreter() if build else _interpreter_for(release)
-    with ExitStack() as held:
-        build = build or fetched_build(release, held.enter_context(_use_release(release, interpreter, watcher)))
-        packages = [held.enter_context(use_basic(basic, interpreter, watcher)) for basic in missing_basics(interpreter)]
-        if wanted and (lacking := use_requirements(wanted, packages, interpreter, rules, watcher)):
-            packages.insert(0, held.enter_context(lacking))
-        yield Toolchain(build, interpreter.version_of("torch", packages), interpreter.path, tuple(packages))
+    if installed and release == installed.label:
+        yield installed, this_interpreter()
+        return
+    interpreter = _interpreter_for(release)
+    with _use_release(release, interpreter, watcher) as entry:
+        yield fetched_build(release, entry), interpreter
+
+
+@contextmanager
+def _use_source(label: str, source: Source, watcher: Watcher) -> Iterator[tuple[Build, Interpreter]]:
+    def fill(target: Path, scratch: Path) -> None:
+        source.install(target, interpreter, scratch, watcher)
+
+    interpreter = source.interpreter()
+    with use_entry(f"build-{source.version}-{source.id}-{interpreter.tag}", fill, watcher) as entry:
+        yield Build(label, source.id, entry), interpreter
 
 
 def _newest_release() -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from trimton.bisect.builds import boundaries
 from trimton.bisect.workarounds import nearest_passing, tried
 from trimton.diagnosis.names import describe, headline
 from trimton.model.answers import Answer, Place, answers
@@ -40,7 +41,11 @@ def bisection_of(evidence: Evidence) -> Bisection:
     known, release, target = answers(evidence), first.release, first.trial.target.name
     cells = _cells(known, failure)
     releases = {at[0]: replace(each, value=at[0]) for at, each in cells.items() if at[1] == target}
-    found = Bisection(releases=tuple(releases[each] for each in sorted(releases, key=build_order)))
+    builds = {label: releases.pop(label) for label in list(releases) if label != release and not is_release(label)}
+    found = Bisection(
+        releases=tuple(releases[each] for each in sorted(releases, key=build_order)),
+        builds=tuple(builds[each] for each in sorted(builds, key=build_order)),
+    )
     if failure.of_any_kernel:
         return _with_untried(_with_first_to_work(found), evidence) if evidence.is_complete else found
     targets = {at[1]: replace(each, value=at[1]) for at, each in cells.items() if at[0] == release}
@@ -50,6 +55,7 @@ def bisection_of(evidence: Evidence) -> Bisection:
         targets=tuple(targets[name] for name in sorted(targets, key=target_order) if len(targets) > 1),
         passes=tuple(_cited(each.pass_name, answer) for each, answer in passes if isinstance(each, LeftOut)),
         parameters=tuple(_parameters(evidence)),
+        boundaries=tuple(boundaries(evidence)),
     )
 
 
