@@ -1,6 +1,7 @@
 """Databases as release 0.1.0 (caec56d) filled them, from their rows."""
 
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -47,3 +48,16 @@ def typed(column, value):
     }
     read = next((read for kind, read in readers.items() if isinstance(column.type, kind)), None)
     return null() if value is None else read(value) if read else value
+
+
+def lost_from(recorded, report):
+    """The lines of a report of that release that today's, in its own layout, does not hold."""
+    # That release said this also where it had not run the original.
+    lines = recorded.replace(", as the original does", "").replace("**", "").splitlines()
+    reworded = re.compile(
+        r"# |Pipeline failed|<details>|- (First|Fails this way as far|The newest release|Upgrade to)|Workarounds"
+    )
+    cells = {word for line in lines if line.startswith("|") for word in re.findall(r"[\d.]{5}|sm_\d+|gfx\w+", line)}
+    kept = [line for line in lines if not line.startswith("|") and not reworded.match(line)]
+    is_counted = re.search(r"on all \d+ (targets|releases) tried", report)
+    return [each for each in (*kept, *(() if is_counted else cells)) if each not in report.replace("**", "")]

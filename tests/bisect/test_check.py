@@ -52,7 +52,8 @@ def test_minimize_finds_the_fix_the_targets_and_the_workaround(out):
         ("Turn TF32 off: pass `allow_tf32=False` to `tl.dot`; it was tried on that launch alone (compiles).", False),
         ("Upgrade to Triton 3.3.1 (compiles).", True),
     ]
-    assert "Fixed by 3.3.1; 3.1.0 fails, and of 3.2.0 and 3.3.0 nothing is known." in (out / "report.md").read_text()
+    headline = (out / "report.md").read_text().partition("\n")[0]
+    assert headline.startswith("**Fixed by 3.3.1: upgrade.**") and "Of 3.2.0 and 3.3.0 nothing is known." in headline
     assert "(https://github.com/triton-lang/triton/compare/v3.1.0...v3.3.1)" in (out / "report.md").read_text()
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from tests.filled import RELEASE
+from tests.filled import RELEASE, lost_from
 from tests.stored import RESULT
 from trimton import output_files
 from trimton.cli import main
@@ -31,8 +31,8 @@ def test_a_folder_is_read_whole(name):
     files = held(FOLDERS / name)
     document = ResultDocument.read(recorded := json.loads(files["result.json"]))
     assert json.loads(json.dumps(document.to_json())) == recorded
-    report = files["report.md"].replace(", as the original does", "")  # which no run of that release had shown
-    assert markdown(element("div", *report_blocks(document.to_result(files), None))) + "\n" == report
+    report = markdown(element("div", *report_blocks(document.to_result(files), None)))
+    assert lost_from(files["report.md"], report) == []
 
 
 @pytest.mark.parametrize("name", ["assertion", "range", "compiles", "crash"])

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import text
 
 from tests.dashboard.visits import Visit
-from tests.filled import RELEASE, fill_as_revision_0004
+from tests.filled import RELEASE, fill_as_revision_0004, lost_from
 from tests.stored import add_finished, column
 from trimton.report.document import ResultDocument
 from trimton_store.migrate import migrate
@@ -50,9 +50,7 @@ def test_the_api_gives_each_result_file_and_comment(rows, visitor):
         case = api(visitor, path).json()
         assert case["result"] == repro["result"] == json.loads(files.get("result.json", "null"))
         assert {name: api(visitor, f"{path}/files/{name}").text for name in case["files"]} == files
-        # That release said this also where it had not run the original.
-        comment = comments[repro["name"]].replace(", as the original does", "")
-        assert api(visitor, f"{path}/github").json()["preview"] == comment
+        assert lost_from(comments[repro["name"]], api(visitor, f"{path}/github").json()["preview"]) == []
 
 
 def test_the_dashboard_shows_each_case_and_failure(rows, visitor):
@@ -60,7 +58,7 @@ def test_the_dashboard_shows_each_case_and_failure(rows, visitor):
     assert all(name in visitor.text("/cases") for name in ENDINGS)
     for repro in rows["repros"]:
         assert (repro["summary"] or "")[:20] in pages[repro["name"]]
-    for words in ("Minimized kernel", "3.6.0 ✕ fails", "✓ passes", "Workarounds", "MLIR reproducer", "The compiler"):
+    for words in ("Minimized kernel", "3.6.0 ✕ fails", "✓ passes", "3.9.0: upgrade", "MLIR reproducer", "The compiler"):
         assert words in pages["assertion.py"]
     assert "nowhere" in pages["lacking.py"] and "Cancelled before" in pages["endless.py"]
     assert len(rows["failure_groups"]) == 3
@@ -105,4 +103,4 @@ def test_an_old_result_is_held_to_what_it_showed(store):
     migrate(store.database)
     page = Visit(store, "read").text(f"/cases/{old['id']}")
     assert "3.5.1 ≠ other error 3.6.0 ✕ fails 3.9.0 ✓ passes" in page and "Fixed in 3.9.0" in page
-    assert "First broken" not in page and "Not tried" not in page
+    assert "A regression" not in page and "Not tried" not in page

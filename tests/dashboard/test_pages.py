@@ -91,7 +91,7 @@ def test_a_case_shows_its_origin_and_is_listed_under_its_library_and_owner(visit
     assert "chunk_fwd at fla/ops/chunk.py:41 Fails atfla/ops/chunk.py:52tl.dot(a, b)" in text
     assert "Libraryfla-core 0.4.1 Launched fromtrain.py:7loss = model(x)" in text
     assert "Testtest_a.py::test_fwd[64]ConfigurationBT=64" in text
-    assert "Run on a real GPU" in text and "The kernel by Triton's interpreter" in text
+    assert "Run on a real GPU" in text and "Likely at faultThe kernel" in text
     text = visitor.text(f"/cases/{plain}")
     assert "Not executed" in text and "Where it came from" not in text and "More files" not in text
     for query, case, group in (("library=fla-core", theirs, "2"), ("owner=compiler", plain, "1")):
@@ -192,14 +192,15 @@ def test_the_bisection_reads_without_colour(visit, store):
 def test_a_release_is_the_first_broken_only_after_one_that_passes(visit, store, outcome, last_passing):
     cells = (Cell("3.5.1", outcome), Cell("3.6.0", Outcome.SAME))
     case = add_finished(store, replace(RESULT, bisection=Bisection(cells, (), "3.6.0", last_passing=last_passing)))
-    assert ("First broken in" in visit().text(f"/cases/{case}")) == bool(last_passing)
+    assert ("A regression in 3.6.0" in visit().text(f"/cases/{case}")) == bool(last_passing)
 
 
 @ONE_DATABASE
 def test_an_untried_release_blurs_only_the_boundary_that_it_lies_in(visit, store):
     found = replace(FIXED, last_passing="3.4.0", first_broken="3.6.0", last_broken="3.6.0", untried=("3.5.1",))
     case = add_finished(store, replace(RESULT, bisection=found))
-    assert "Bisection Broken by 3.6.0. First fixed in 3.7.0." in visit().text(f"/cases/{case}")
+    page = visit().text(f"/cases/{case}")
+    assert "Fixed in 3.7.0: upgrade. A regression between 3.4.0 and 3.6.0. Of 3.5.1 nothing is known." in page
 
 
 @ONE_DATABASE

@@ -110,6 +110,6 @@ def test_no_two_claims_conflict_and_each_cites_a_run(seen, confirmed):
         assert each.verified_on_original == works("original", *place)
 
     assert ("comes and goes: it showed in 1 of 2 runs" in result.summary) == (confirmed == 1)
-    assert ("First broken in" in to_markdown(result)) == bool(found.last_passing)
+    assert ("A regression" in to_markdown(result)) == bool(found.last_passing)
     stored = json.loads(json.dumps(ResultDocument.of(result).to_json()))
     assert ResultDocument.read(stored).to_result(result.artifacts).observations == result.observations

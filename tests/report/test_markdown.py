@@ -169,15 +169,14 @@ def test_at_run_time_there_is_an_owner_only_where_the_interpreter_could_tell():
     assert likely_owner(replace(failure, blame=Blame.COMPILER))[0] == "compiler"
 
 
-def test_the_terminal_shows_the_rows_and_the_workarounds(monkeypatch):
+def test_the_terminal_shows_the_headline_and_the_workarounds(monkeypatch):
     monkeypatch.setattr("sys.stdout", output := io.StringIO())
     show_result(replace(RESULT, notes=("\x1b[2J[red]x",)), Path("out"))
     lines = {" ".join(line.split()) for line in output.getvalue().splitlines()}
     assert lines >= {
-        "Releases same 3.3.0, 3.6.0",
-        "passes 3.2.0, 3.7.0",
-        "unavailable 2.3.1",
-        "Targets same sm_90",
+        "Fixed in 3.7.0: upgrade. A regression in 3.3.0.",
+        "Commits from 3.6.0 to 3.7.0: https://github.com/triton-lang/triton/compare/v3.6.0...v3.7.0",
+        "It fails this way on sm_90; passes on sm_80.",
         "The original and the minimized script differ: the original fails this way on 3.7.0.",
         "Launch `k` with `num_stages=1` instead of 3 (compiles).",
         "\ufffd[2J[red]x",

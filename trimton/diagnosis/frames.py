@@ -25,7 +25,7 @@ _DISPATCH = re.compile(
     r"|(mlir::)?(Greedy|RegionPattern|Conversion(Pattern|Target)::|ConvertOpToLLVMPattern|Op(Conversion|Rewrite)Pattern)"
     r"|mlir::(detail::Op(OrInterfaceRewrite|ToOpPass)|PassManager|MLIRContext::executeAction)"
 )
-_PASS_ENTRY = ("runOnOperation", "runOnMachineFunction", "runOnFunction")
+_PASS_ENTRY = ("runOnOperation", "runOnMachineFunction")
 
 
 def frames_that_matter(symbols: Iterable[Symbol]) -> tuple[Frame, ...]:

@@ -17,6 +17,8 @@ class Code(Enum):
     STEP_INPUT = auto()  # the module that the failing step was given, unreduced
     MODULE = auto()  # the MLIR of a minimized script
     TORCH = auto()  # the torch operations behind a generated kernel
+    LIT_TEST = auto()
+    REGRESSION_TEST = auto()
     OTHER_MODULES = auto()  # in the same log
     TRIVIAL = auto()  # a kernel that any working installation compiles
 
@@ -34,6 +36,7 @@ class Purpose(Enum):
     COMBINATION = auto()  # of parameters, where no one is enough
     REMEDY = auto()
     WORKAROUND = auto()  # on the whole script
+    TEST = auto()  # of a test that was written for Triton
 
 
 class Doubt(Enum):

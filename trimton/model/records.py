@@ -163,6 +163,7 @@ class Reason(Enum):
     MODULE_UNCONFIRMED = auto()
     REDUCED_MODULE_UNCONFIRMED = auto()
     NO_STACK = auto()
+    TEST_DOES_NOT_FAIL = auto()
 
     ONLY_ON_CARD = auto()
     NO_KERNEL_FAULTED = auto()

@@ -8,6 +8,7 @@ from trimton.model.boundary import Boundary
 from trimton.model.errors import CannotRun
 from trimton.model.failure import Failure
 from trimton.model.stack import Stack
+from trimton.model.tests import WrittenTest
 from trimton.probe.launches import Origin
 
 # A field that release 0.1.0 did not have is left out where it is empty, so that what it stored reads back unchanged.
@@ -127,6 +128,7 @@ class Result:
     trusted: bool = True  # the code is the user's own. Otherwise whoever runs it again needs the strict sandbox
     origin: Origin | None = None  # of the failing launch
     stack: Stack | None = None  # of a crash in the compiler
+    tests: tuple[WrittenTest, ...] = ()  # each is among the artifacts
     trouble: str | None = None  # of this machine, that ended the run
     observations: tuple[Observed, ...] = ()
 

@@ -7,30 +7,16 @@ from trimton.model.result import Bisection, Cell, Outcome, Result
 from trimton.model.toolchain import build_order
 from trimton.report.links import commits_between
 
-_VERBS = {Outcome.SAME: "fails this way", Outcome.PASSES: "passes", Outcome.OTHER: "fails in another way"}
+MOST_NAMED = 4
+VERBS = {Outcome.SAME: "fails this way", Outcome.PASSES: "passes", Outcome.OTHER: "fails in another way"}
+_ROW_VERBS = {**VERBS, Outcome.UNAVAILABLE: "could not be tried"}
 
 
-def history(found: Bisection) -> Iterator[tuple[str, str | None]]:
-    """Each sentence with the link to the commits between its two releases, if it has two."""
-    if len(found.releases) < 2:
-        return
-    failing = [cell.value for cell in found.releases if _bounding(cell) is Outcome.SAME]
-    if found.last_passing and found.first_broken:
-        link = commits_between(found.last_passing, found.first_broken)
-        yield _boundary("broken", found.last_passing, found.first_broken, found.untried), link
-    elif failing and failing != [found.releases[0].value]:
-        yield f"Fails this way as far back as {failing[0]}, and no earlier release was seen to pass.", None
-    if found.last_broken and found.first_fixed:
-        link = commits_between(found.last_broken, found.first_fixed)
-        yield _boundary("fixed", found.last_broken, found.first_fixed, found.untried), link
-    yield _newest(found), None
-
-
-def _boundary(state: str, older: str, newer: str, untried: Sequence[str]) -> str:
-    before = f"{older} {'fails' if state == 'fixed' else 'passes'}"
-    if gap := between(untried, older, newer):
-        return f"{state.capitalize()} by {newer}; {before}, and of {listed(gap)} nothing is known."
-    return f"First {state} in {newer}; {before}."
+def commit_ranges(found: Bisection) -> Iterator[tuple[str, str]]:
+    """Of each boundary whose releases have tags: its two ends in words, and the link to the commits between them."""
+    for older, newer in ((found.last_passing, found.first_broken), (found.last_broken, found.first_fixed)):
+        if older and newer and (link := commits_between(older, newer)):
+            yield f"{older} to {newer}", link
 
 
 def between(releases: Iterable[str], older: str | None, newer: str | None) -> list[str]:
@@ -39,26 +25,44 @@ def between(releases: Iterable[str], older: str | None, newer: str | None) -> li
     ]
 
 
-def _newest(found: Bisection) -> str:
-    newest = found.releases[-1]
-    if (outcome := _bounding(newest)) in _VERBS:
-        again = " again" if found.first_fixed and outcome is Outcome.SAME else ""
-        return f"The newest release tried, {newest.value}, {_VERBS[outcome]}{again}."
-    if newest.outcome in _VERBS:
-        return (
-            f"On {newest.value} the minimized script {_VERBS[newest.outcome]}. Of the original nothing is known there."
-        )
-    return f"The newest release, {newest.value}, could not be tried."
-
-
-def _bounding(cell: Cell) -> Outcome:
+def bounding(cell: Cell) -> Outcome:
     """What the boundaries go by. In a result of release 0.1.0, which cites no runs, that is the minimized script."""
     return cell.original if cell.original and cell.observations else cell.outcome
 
 
+def overview(result: Result) -> Iterator[str]:
+    """What the headline leaves open. The cells themselves, and `findings`, are for those who unfold them."""
+    found = result.bisection
+    if len(found.targets) > 1:
+        yield in_a_sentence(found.targets, "targets")
+    yield from _disagreements([*found.releases, *found.targets])
+    if len(found.targets) > 1 or len(found.releases) > 1 or result.workarounds:
+        yield meaning_of_passes(result)
+
+
+def is_uniform(cells: Sequence[Cell]) -> bool:
+    """Such a row is a sentence, and no table."""
+    return len({cell.outcome for cell in cells}) == 1 and not any(cell.disagrees for cell in cells)
+
+
+def in_a_sentence(cells: Sequence[Cell], plural: str) -> str:
+    """The largest group of equal cells is counted, where naming it would take a line."""
+    groups = {outcome: [cell.value for cell in cells if cell.outcome is outcome] for outcome in Outcome}
+    largest = max(groups.values(), key=len)
+    if len(largest) == len(cells):
+        places = listed(largest) if len(cells) <= MOST_NAMED else f"all {len(cells)} {plural} tried"
+        return f"It {_ROW_VERBS[cells[0].outcome]} on {places}."
+    counted = largest if len(largest) > MOST_NAMED else None
+    parts = [
+        f"{_ROW_VERBS[outcome]} on {f'the other {len(values)} {plural}' if values is counted else listed(values)}"
+        for outcome, values in sorted(groups.items(), key=lambda group: group[1] is counted)
+        if values
+    ]
+    return f"It {'; '.join(parts)}."
+
+
 def findings(result: Result) -> Iterator[str]:
     found = result.bisection
-    yield from _disagreements([*found.releases, *found.targets])
     if avoiding := [f"`{cell.value}`" for cell in found.passes if cell.outcome is Outcome.PASSES]:
         yield f"Passes with {'any one of ' if len(avoiding) > 1 else ''}{listed(avoiding)} left out."
     elif (tried := sum(cell.outcome is not Outcome.UNAVAILABLE for cell in found.passes)) > 1:
@@ -75,7 +79,7 @@ def _disagreements(cells: Iterable[Cell]) -> Iterator[str]:
         if cell.original and cell.disagrees:
             places[cell.original].append(cell.value)
     if places:
-        parts = "; ".join(f"{_VERBS[outcome]} on {listed(values)}" for outcome, values in places.items())
+        parts = "; ".join(f"{VERBS[outcome]} on {listed(values)}" for outcome, values in places.items())
         yield f"The original and the minimized script differ: the original {parts}."
 
 

@@ -11,6 +11,7 @@ from trimton.masking.results import masked
 from trimton.model.failure import SIGNATURE_VERSION, Blame, Failure, Kind
 from trimton.model.result import ADDED, Bisection, Executed, Observed, Result, Status, Workaround
 from trimton.model.stack import Stack
+from trimton.model.tests import WrittenTest
 from trimton.probe.launches import Origin
 from trimton.report.owner import Owner, likely_owner
 
@@ -108,6 +109,7 @@ class ResultDocument:
     notes: tuple[str, ...]
     origin: Origin | None = field(default=None, metadata=ADDED)
     stack: Stack | None = field(default=None, metadata=ADDED)
+    tests: tuple[WrittenTest, ...] = field(default=(), metadata=ADDED)
     trouble: str | None = field(default=None, metadata=ADDED)
     observations: tuple[Observed, ...] = field(default=(), metadata=ADDED)
 
@@ -145,6 +147,7 @@ class ResultDocument:
             notes=result.notes,
             origin=result.origin,
             stack=result.stack,
+            tests=result.tests,
             trouble=result.trouble,
             observations=result.observations,
         )
@@ -165,6 +168,7 @@ class ResultDocument:
             other_failures=tuple(other.to_failure() for other in self.other_failures),
             origin=self.origin,
             stack=self.stack,
+            tests=self.tests,
             trouble=self.trouble,
             observations=self.observations,
             artifacts=artifacts,

@@ -5,14 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trimton.diagnosis.names import brief, describe
-from trimton.masking.results import masked, quoted_script
+from trimton.masking.results import masked, masker_for, quoted_script
+from trimton.model.failure import Failure
 from trimton.model.result import Cell, Outcome, Result, Status
+from trimton.model.tests import LIT_TEST, REGRESSION_TEST
 from trimton.report import bisection, verdicts
+from trimton.report.headline import headline, other_workarounds
 from trimton.report.markup import Code, Element, Fence, Part, Prose, element, markdown
 from trimton.report.origin import in_brief, whereabouts
 from trimton.report.owner import likely_owner
+from trimton.report.stack import stack_lines, stack_remarks
+from trimton.report.tests import what_was_run
 
-OPEN_LINES = 60  # a longer script is collapsed
+OPEN_LINES = 30  # a longer script is collapsed
+OPEN_NOTES = 4
 MESSAGE_LINES = 8
 _ATTACHED = {
     "minimized_torch.py": ("The torch operations that are enough", "python"),
@@ -20,10 +26,14 @@ _ATTACHED = {
     "reproducer.ll": ("LLVM IR", "llvm"),
     "reproducer.ptx": ("PTX", "ptx"),
 }
+_TESTS = {LIT_TEST: ("Lit test", "mlir"), REGRESSION_TEST: ("Regression test", "python")}
 
 
 def to_markdown(result: Result) -> str:
-    return markdown(element("div", *report_blocks(masked(result), quoted_script(result)))) + "\n"
+    shown = masked(result)
+    if test := shown.artifacts.get(REGRESSION_TEST):
+        shown = replace(shown, artifacts={**shown.artifacts, REGRESSION_TEST: masker_for(result).quoted_script(test)})
+    return markdown(element("div", *report_blocks(shown, quoted_script(result)))) + "\n"
 
 
 def report_blocks(result: Result, script: str | None) -> Iterator[Part]:
@@ -32,41 +42,62 @@ def report_blocks(result: Result, script: str | None) -> Iterator[Part]:
         result = replace(result, artifacts={**result.artifacts, "minimized.py": script})
     yield from _verdict(result)
     if result.status is Status.MINIMIZED:
-        yield from (*_script(result), *_bisection(result), *_workarounds(result))
-    yield from (*_remarks(result), *_cell_messages(result), *_attachments(result))
+        yield from (*_script(result), *_overview(result), *_workarounds(result))
+    yield from (*_remarks(result), *_stack(result), *_bisection(result), *_attachments(result), *_tests(result))
 
 
 def _verdict(result: Result) -> Iterator[Part]:
-    if result.failure and result.status is Status.MINIMIZED:
-        owner = likely_owner(result.failure, result.origin)
+    failure, (advice, *history) = result.failure, headline(result) or [""]
+    if advice:
+        yield element("p", element("strong", Prose(advice)), *((" ", Prose(" ".join(history))) if history else ()))
+    if failure and result.status is Status.MINIMIZED:
+        summary = Prose(result.summary) if advice else element("strong", Prose(result.summary))
+        # Where there is a blame, the summary gives it with its reason.
+        owner = None if failure.blame else likely_owner(failure, result.origin)
         whose = (" Likely owner: ", element("strong", owner[0]), f" ({owner[1]}).") if owner else ()
-        yield element("p", element("strong", Prose(result.summary)), *whose)
+        yield element("p", summary, *whose)
     else:
         yield element("p", Prose(result.summary))
-    if result.failure and result.failure.message.strip():
-        yield Fence("\n".join(result.failure.message.splitlines()[:MESSAGE_LINES]), "text")
+    if failure and (lines := _own_words(failure)):
+        yield Fence("\n".join(lines[:MESSAGE_LINES]), "text")
     if where := " ".join(whereabouts(result.origin)):
         yield element("p", Prose(where))
 
 
+def _own_words(failure: Failure) -> list[str]:
+    """The summary names the pass."""
+    lines = failure.message.strip().splitlines()
+    return [line for line in lines if not (failure.pass_name and line.startswith("Pipeline failed while executing"))]
+
+
 def _script(result: Result) -> Iterator[Part]:
-    if text := result.artifacts.get(name := verdicts.main_file(result)):
+    if text := verdicts.without_header(result.artifacts.get(name := verdicts.main_file(result), ""), result):
         block, lines = Fence(text, "python" if name.endswith(".py") else "mlir"), len(text.splitlines())
         yield block if lines <= OPEN_LINES else element("details", block, label=f"{name}, {lines} lines")
     yield element("p", Prose(f"{verdicts.effort(result)} {verdicts.checks(result)}"))
 
 
+def _overview(result: Result) -> Iterator[Part]:
+    items = [element("li", Prose(words)) for words in bisection.overview(result)]
+    links = [element("a", Prose(ends), label=link) for ends, link in bisection.commit_ranges(result.bisection)]
+    if links:
+        items.insert(0, element("li", "Commits: ", links[0], *(part for link in links[1:] for part in (", ", link))))
+    if items:
+        yield element("ul", *items)
+
+
 def _bisection(result: Result) -> Iterator[Part]:
-    found = result.bisection
-    rows = {name: row for name, row in (("Triton", found.releases), ("Target", found.targets)) if len(row) > 1}
-    yield from (_table(name, row) for name, row in rows.items())
-    items = [
-        element("li", Prose(words), *((" ", element("a", "Commits between", label=link)) if link else ()))
-        for words, link in bisection.history(found)
-    ]
-    items += [element("li", Prose(words)) for words in bisection.findings(result)]
-    if items or rows:
-        yield element("ul", *items, element("li", bisection.meaning_of_passes(result)))
+    found, parts = result.bisection, list[Part]()
+    if len(found.releases) > 1:
+        is_sentence = bisection.is_uniform(found.releases)
+        row = element("p", Prose(bisection.in_a_sentence(found.releases, "releases")))
+        parts.append(row if is_sentence else _table("Triton", found.releases))
+    if len(found.targets) > bisection.MOST_NAMED and not bisection.is_uniform(found.targets):
+        parts.append(_table("Target", found.targets))  # the overview may only have counted some
+    if items := [*(element("li", Prose(words)) for words in bisection.findings(result)), *_cell_messages(result)]:
+        parts.append(element("ul", *items))
+    if parts:
+        yield element("details", *parts, label="Bisection")
 
 
 def _table(name: str, cells: Sequence[Cell]) -> Element:
@@ -82,22 +113,31 @@ def _outcome(outcome: Outcome | None) -> Part:
 
 
 def _workarounds(result: Result) -> Iterator[Part]:
-    if result.workarounds:
+    if others := other_workarounds(result):
         yield element("p", element("strong", "Workarounds"), ", each tried on the original launch:")
-        yield element("ul", *(element("li", Prose(workaround.change)) for workaround in result.workarounds))
-    elif len(result.bisection.targets) > 1 and result.finished:
+        yield element("ul", *(element("li", Prose(workaround.change)) for workaround in others))
+    elif not result.workarounds and len(result.bisection.targets) > 1 and result.finished:
         yield element("p", "No workaround was found.")
 
 
 def _remarks(result: Result) -> Iterator[Part]:
-    items = [
+    items = [element("li", Prose(words)) for words in (*result.notes, *result.assumptions)]
+    items += [
         element("li", "Also seen: ", Prose(describe(other) + in_brief(other.origin)), ": ", Code(brief(other)))
         for other in result.other_failures
     ]
-    items += [element("li", Prose(words)) for words in (*result.notes, *result.assumptions)]
+    shown = len(items) if len(items) <= OPEN_NOTES + 1 else OPEN_NOTES
     if items:
         yield element("p", element("strong", "Notes"))
-        yield element("ul", *items)
+        yield element("ul", *items[:shown])
+    if rest := items[shown:]:
+        yield element("details", element("ul", *rest), label=f"{len(rest)} more notes")
+
+
+def _stack(result: Result) -> Iterator[Part]:
+    if result.stack:
+        remarks = (element("p", Prose(words)) for words in stack_remarks(result))
+        yield element("details", Fence("\n".join(stack_lines(result.stack)), "text"), *remarks, label="C++ stack")
 
 
 def _cell_messages(result: Result) -> Iterator[Part]:
@@ -108,15 +148,19 @@ def _cell_messages(result: Result) -> Iterator[Part]:
     for cell in cells:
         if cell.message.strip() and cell.message not in own:
             places[cell.outcome, cell.message].append(cell.value)
-    items = [
-        element("li", Prose(", ".join(values)), f" ({outcome}): ", Code(words))
-        for (outcome, words), values in places.items()
-    ]
-    if items:
-        yield element("details", element("ul", *items), label="What other releases and targets said")
+    for (outcome, words), values in places.items():
+        yield element("li", Prose(", ".join(values)), f" ({outcome}): ", Code(words))
 
 
 def _attachments(result: Result) -> Iterator[Part]:
     for name, (title, language) in _ATTACHED.items():
         if name in result.artifacts and name != verdicts.main_file(result):
             yield element("details", Fence(result.artifacts[name], language), label=title)
+
+
+def _tests(result: Result) -> Iterator[Part]:
+    tests = {test.name: test for test in result.tests}
+    for name, (title, language) in _TESTS.items():
+        if name in tests and name in result.artifacts:
+            runs = element("p", Prose(what_was_run(tests[name], result)))
+            yield element("details", runs, Fence(result.artifacts[name], language), label=f"{title}: {name}")

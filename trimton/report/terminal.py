@@ -1,7 +1,7 @@
 """A run as the terminal shows it: progress on standard error, and the result on standard output."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -9,21 +9,23 @@ from rich.console import Console
 from rich.progress import Progress as Display
 from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.syntax import Syntax
-from rich.table import Column, Table
 from rich.text import Text
 
 from trimton.diagnosis.names import brief, describe
 from trimton.masking import mask_line
 from trimton.masking.results import masked, masker_for
 from trimton.model.progress import Progress, Step
-from trimton.model.result import Cell, Outcome, Result, Status
+from trimton.model.result import Result, Status
 from trimton.report import bisection, verdicts
+from trimton.report.headline import headline, other_workarounds
 from trimton.report.origin import in_brief, whereabouts
+from trimton.report.stack import stack_lines, stack_remarks
+from trimton.report.tests import what_was_run
 
-SHOWN_LINES = 80
+SHOWN_LINES = 30
+SHOWN_FRAMES = 3
 LOG_SECONDS = 15  # between two lines about a long first run
 _IN_PARTS = (Step.FETCH, Step.BISECT)
-_STYLES = {Outcome.SAME: "red", Outcome.PASSES: "green", Outcome.OTHER: "yellow", Outcome.UNAVAILABLE: "dim"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -71,14 +73,24 @@ class LiveProgress:
 
 def show_result(result: Result, folder: Path) -> None:
     console, result = Console(soft_wrap=True), masked(result, keep_paths=True)
-    console.print(Text(printable(result.summary), "bold green" if result.status is Status.MINIMIZED else "bold yellow"))
-    if result.failure and result.status is Status.MINIMIZED and result.size_after == result.size_before:
-        _show_lines(console, [brief(result.failure)])  # a reduced script has it in its header
+    style = "bold green" if result.status is Status.MINIMIZED else "bold yellow"
+    if advice := " ".join(headline(result)):
+        console.print(Text(printable(advice), style))
+    console.print(Text(printable(result.summary), "" if advice else style))
+    if result.failure and result.status is Status.MINIMIZED:
+        _show_lines(console, [brief(result.failure)])
+    if result.stack:
+        frames = stack_lines(result.stack)
+        more = [f"and {len(frames) - SHOWN_FRAMES} more frames in report.md"] * (len(frames) > SHOWN_FRAMES + 1)
+        _show_lines(console, [f"  {line}" for line in [*frames[: SHOWN_FRAMES + (not more)], *more]])
+        _show_lines(console, stack_remarks(result))
     _show_lines(console, whereabouts(result.origin))
     if result.status is Status.MINIMIZED:
         _show_script(console, result)
         _show_lines(console, [f"{verdicts.effort(result)} {verdicts.checks(result)}"])
         _show_bisection(console, result)
+        _show_lines(console, [""] * bool(result.tests))
+        _show_lines(console, [f"{test.name}: {what_was_run(test, result)}" for test in result.tests])
     others = [
         f"Also seen: {describe(other)}{in_brief(other.origin)}: {brief(other)}" for other in result.other_failures
     ]
@@ -88,7 +100,8 @@ def show_result(result: Result, folder: Path) -> None:
 
 def _show_script(console: Console, result: Result) -> None:
     name = verdicts.main_file(result)
-    lines = _inert(masker_for(result).secrets(result.artifacts.get(name, ""))).splitlines()
+    script = verdicts.without_header(result.artifacts.get(name, ""), result)
+    lines = _inert(masker_for(result).secrets(script)).splitlines()
     if len(lines) > SHOWN_LINES:
         lines[SHOWN_LINES:] = [f"# ... {len(lines) - SHOWN_LINES} more lines in {name}"]
     code = Syntax("", "python" if name.endswith(".py") else "llvm", theme="ansi_dark").highlight("\n".join(lines))
@@ -96,25 +109,12 @@ def _show_script(console: Console, result: Result) -> None:
 
 
 def _show_bisection(console: Console, result: Result) -> None:
-    found = result.bisection
-    rows = {name: row for name, row in (("Releases", found.releases), ("Targets", found.targets)) if len(row) > 1}
-    lines = [f"{words} {link or ''}".strip() for words, link in bisection.history(found)]
-    if lines := [*lines, *bisection.findings(result), *([bisection.meaning_of_passes(result)] if rows else [])]:
-        console.print()
-    for name, row in rows.items():
-        console.print(_row(name, row), soft_wrap=False)
-    _show_lines(console, lines)
-    if result.workarounds:
+    links = [f"Commits from {ends}: {link}" for ends, link in bisection.commit_ranges(result.bisection)]
+    if lines := [*links, *bisection.overview(result)]:
+        _show_lines(console, ["", *lines])
+    if others := other_workarounds(result):
         console.print("\nWorkarounds, each tried on the original launch:", style="bold", highlight=False)
-        _show_lines(console, [f"  {workaround.change}" for workaround in result.workarounds])
-
-
-def _row(name: str, cells: Sequence[Cell]) -> Table:
-    table = Table.grid(Column(min_width=len("Releases"), style="bold"), Column(), Column(), padding=(0, 2))
-    for outcome, style in _STYLES.items():
-        if values := [cell.value for cell in cells if cell.outcome is outcome]:
-            table.add_row("" if table.rows else name, Text(outcome, style), Text(printable(", ".join(values))))
-    return table
+        _show_lines(console, [f"  {workaround.change}" for workaround in others])
 
 
 def _show_lines(console: Console, lines: Iterable[str]) -> None:

@@ -1,11 +1,26 @@
 """What a result says of its own size, cost and checks."""
 
+import itertools
+
+from trimton.diagnosis.names import describe, headline
 from trimton.model.failure import Kind
 from trimton.model.result import Outcome, Result
 
 
 def main_file(result: Result) -> str:
     return "minimized.py" if "minimized.py" in result.artifacts else "reproducer.mlir"
+
+
+def without_header(script: str, result: Result) -> str:
+    """The comment that opens a script is for when it travels alone. It goes if the report says all of it anyway."""
+    if not (failure := result.failure):
+        return script
+    lines = script.splitlines(keepends=True)
+    header = list(itertools.takewhile(lambda line: line.startswith("# "), lines))
+    title = f"Triton {result.triton} on {result.target}: {describe(failure)}"
+    said = " ".join(" ".join([title, headline(failure), failure.message, *result.notes]).split())
+    is_said = all(" ".join(line[2:].split()).removesuffix(" [...]") in said for line in header)
+    return "".join(lines[len(header) :]) if is_said and script.startswith(f"# Triton {result.triton} on ") else script
 
 
 def effort(result: Result) -> str:

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
 from trimton.model.progress import Step
+from trimton_app.dashboard.findings import findings_of
 from trimton_app.dashboard.kept_lines import compare
 from trimton_app.dashboard.pages import go_to, page_router, render
 from trimton_app.dashboard.plot import size_plot
@@ -40,7 +41,8 @@ SHOWN_ELSEWHERE = ("minimized.py", "original.py", "launch.py", "reproducer.mlir"
 def show(request: Request, id: str, service: Service, unchanged: bool = False) -> Response:
     with service.database.read() as session:
         repro = repros.get_repro(session, id)
-        files = output_files(session, repro)
+        files, releases = output_files(session, repro), case_releases(session, repro)
+        findings = findings_of(repro.result, releases)
         return render(
             request,
             "case.html",
@@ -53,8 +55,9 @@ def show(request: Request, id: str, service: Service, unchanged: bool = False) -
             steps=_steps(repro),
             files=files,
             comparison=compare(files),
-            more_files=[name for name in files if name not in SHOWN_ELSEWHERE][:FILES_SHOWN],
-            releases=case_releases(session, repro),
+            more_files=[name for name in files if name not in (*SHOWN_ELSEWHERE, *findings.tests)][:FILES_SHOWN],
+            releases=releases,
+            findings=findings,
             plot=size_plot([(sample.seconds, sample.size) for sample in repro.samples], repro.seconds),
             related=_related(session, repro),
             comment=posting.preview(session, service.settings, repro),

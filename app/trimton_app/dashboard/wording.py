@@ -9,7 +9,6 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from trimton.model.result import Executed, Status
-from trimton.report.bisection import between
 from trimton.report.document import ResultDocument
 from trimton_store.fixes import release_order
 from trimton_store.queues import needed_worker
@@ -111,6 +110,6 @@ FILTERS = {
     each.__name__: each
     for each in (
         *(label, counted, ago, time_of_day, duration, headline, prose),
-        *(how_run, how_seen, is_before, between, file_url, needed_worker),
+        *(how_run, how_seen, is_before, file_url, needed_worker),
     )
 }

@@ -8,6 +8,7 @@ from trimton.model.failure import Failure, Kind
 from trimton.model.records import Reason
 from trimton.model.stack import Stack
 from trimton.model.trial import Incident, Trial
+from trimton.reduce.driver import overtime
 from trimton.runner.job import Job
 from trimton.toolchains.builds import installed_package
 
@@ -18,7 +19,8 @@ _CRASHES = (Kind.ASSERTION, Kind.SEGFAULT)
 def take_stack(failure: Failure, failing: Trial, job: Job) -> None:
     if failure.kind not in _CRASHES and failure.kind is not Kind.LLVM_ERROR and not _may_hide_crash(failure):
         return
-    run = job.runner.run(replace(failing, traced=True, resident=False, details={**failing.details, "stack": True}))
+    with job.runner.budget_moved_by(overtime(job)):
+        run = job.runner.run(replace(failing, traced=True, resident=False, details={**failing.details, "stack": True}))
     crash = next((each.crash for each in run.incidents if each.crash and _is_same(failure, each)), None)
     folder = job.runner.toolchain(job.case.environment.triton).triton
     package = folder / "triton" if folder else installed_package()

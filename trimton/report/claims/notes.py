@@ -11,6 +11,7 @@ from trimton.model.failure import RUN_STAGE, Failure
 from trimton.model.observation import Code, Doubt, Observation, Purpose
 from trimton.model.records import FirstRun, Reason
 from trimton.model.stack import Stack
+from trimton.model.tests import WrittenTest
 from trimton.report.claims.bisection import bisection_of, control_of
 from trimton.report.claims.omissions import OMISSIONS
 from trimton.report.claims.summary import EXIT_CHARACTERS
@@ -95,7 +96,7 @@ def _in_the_headline(_record: records.Stopped | records.Vanished, _evidence: Evi
 
 
 @sentences.register
-def _in_a_block_of_its_own(_record: Stack, _evidence: Evidence) -> Iterator[str]:
+def _in_a_block_of_its_own(_record: Stack | WrittenTest, _evidence: Evidence) -> Iterator[str]:
     return iter(())
 
 

@@ -32,6 +32,7 @@ OMISSIONS = {
     Reason.MODULE_UNCONFIRMED: f"{_MODULE}, and did not fail again in a fresh process.",
     Reason.REDUCED_MODULE_UNCONFIRMED: f"{_MODULE}: the reduced module did not fail again in a fresh process.",
     Reason.NO_STACK: "No C++ stack could be taken of the crash.",
+    Reason.TEST_DOES_NOT_FAIL: "There is no {}: written as a test, the result did not fail this way.",
     Reason.ONLY_ON_CARD: f"This error shows only when kernels really run, {UNREDUCED}",
     Reason.NO_KERNEL_FAULTED: f"No launch of a `triton.jit` kernel faulted, {UNREDUCED}",
     Reason.LAUNCH_NOT_CAPTURED: f"A second run did not capture the launch{{}}, {UNREDUCED}",

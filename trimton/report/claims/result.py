@@ -16,6 +16,7 @@ from trimton.report.claims.loose_ends import loose_end
 from trimton.report.claims.notes import notes_of
 from trimton.report.claims.observations import observations_of
 from trimton.report.claims.summary import status_of, summary_of
+from trimton.report.claims.tests import written_tests
 from trimton.report.claims.workarounds import workarounds_of
 
 
@@ -33,6 +34,7 @@ def result_of(evidence: Evidence) -> Result:
         other_failures=others,
         origin=_origin(evidence),
         stack=evidence.last(Stack) if evidence.failure else None,
+        tests=tuple(written_tests(evidence)),
         artifacts={name: text for draft in drafts.values() for name, text in draft.files.items()},
         size_before=given.size,
         size_after=main.size,
