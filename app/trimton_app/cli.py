@@ -1,5 +1,7 @@
 """`trimton-server`"""
 
+from pathlib import Path
+
 import click
 
 from trimton_app.auth.commands import token
@@ -7,6 +9,7 @@ from trimton_store.command import ServiceCommand
 from trimton_store.database import Database
 from trimton_store.migrate import migrate
 from trimton_store.settings import load_settings
+from trimton_store.transfer import import_sqlite
 
 
 @click.group(cls=ServiceCommand, invoke_without_command=True, commands=[token])
@@ -26,3 +29,15 @@ def main(context: click.Context, host: str, port: int) -> None:
 def migrate_only() -> None:
     """Bring the database up to date, and exit."""
     migrate(Database(load_settings()))
+
+
+@main.command("import-sqlite")
+@click.argument("path", type=click.Path(dir_okay=False, path_type=Path), required=False)
+def import_file(path: Path | None) -> None:
+    """Copy all of a SQLite database into the unused Postgres of TRIMTON_DATABASE_URL.
+
+    PATH is TRIMTON_HOME's by default, and is left as it is. Cases keep their addresses, and tokens go on working.
+    """
+    settings = load_settings()
+    for table, rows in import_sqlite(path or settings.home / "trimton.db", settings).items():
+        click.echo(f"{table}\t{rows}")

@@ -15,6 +15,7 @@ from trimton_app.embedded import embedded_worker
 from trimton_app.factory import create_app
 from trimton_store.logs import start_logging
 from trimton_store.migrate import migrate
+from trimton_store.retention import erase_expired
 from trimton_store.settings import Settings
 from trimton_store.submissions import Store
 from trimton_store.upkeep import finish_erasures, repeating, tidy
@@ -22,6 +23,7 @@ from trimton_store.upkeep import finish_erasures, repeating, tidy
 # For requests in flight when the server is told to stop.
 SHUTDOWN_SECONDS = 5
 VACUUM_SECONDS = 60
+RETENTION_SECONDS = 60
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -38,6 +40,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
             running.enter_context(embedded_worker())
         running.enter_context(repeating(lambda: tidy(store.database), settings.upkeep_seconds))
         running.enter_context(repeating(lambda: finish_erasures(store.database), VACUUM_SECONDS))
+        if days := settings.retention_days:
+            running.enter_context(repeating(lambda: erase_expired(store.database, days), RETENTION_SECONDS))
         config = uvicorn.Config(
             create_app(store), log_config=None, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS
         )

@@ -23,9 +23,11 @@ class Settings(BaseSettings):
     max_queued: int = Field(default=100, ge=1)  # for each submitter
     slots: int | None = Field(default=None, ge=1)  # jobs at once on a worker
     lease_seconds: float = Field(default=60, gt=0)  # how long a silent worker keeps its job
+    retention_days: float | None = Field(default=None, gt=0, le=36_500)  # cases are kept for ever otherwise
     public_url: HttpUrl | None = Field(default=None, max_length=200)  # of the dashboard, for links in comments
     github_api_url: HttpUrl = HttpUrl("https://api.github.com")
     github_repos: str = ""  # owner/name, comma-separated
+    github_open_issues: str = ""  # those of them in which a new failure opens an issue
     github_token: SecretStr | None = None
     github_app_id: str | None = None
     github_app_key: SecretStr | None = None  # PEM
@@ -33,12 +35,15 @@ class Settings(BaseSettings):
     webhook_url: SecretStr | None = None  # that is told of finished cases and fixed failures; it may hold a key
     webhook_secret: SecretStr | None = None
 
-    @field_validator("github_repos")
+    @field_validator("github_repos", "github_open_issues")
     @classmethod
-    def _names_repositories(cls, repos: str) -> str:
+    def _names_repositories(cls, repos: str, others: ValidationInfo) -> str:
         names = repos.lower().replace(",", " ").split()
         if wrong := [name for name in names if not re.fullmatch(r"[\w.-]+/[\w.-]+", name)]:
             raise ValueError(f"{wrong[0]} is not of the form owner/name")
+        listed = others.data.get("github_repos")
+        if listed is not None and (unlisted := [name for name in names if name not in listed.split(",")]):
+            raise ValueError(f"{unlisted[0]} is not in TRIMTON_GITHUB_REPOS")
         return ",".join(names)
 
     @field_validator("github_app_key")
