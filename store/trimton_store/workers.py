@@ -38,6 +38,10 @@ def idle_slots(session: Session, worker: Worker) -> int:
     return worker.slots - session.execute(running).scalar_one()
 
 
+def is_served(session: Session, queue: str) -> bool:
+    return any(queue in worker.queues and not worker.refusal for worker in live_workers(session))
+
+
 def waiting_for(session: Session, queue: str) -> str:
     """A sentence for whoever looks at a job in `queue`."""
     fitting = [worker for worker in live_workers(session) if queue in worker.queues]

@@ -1,6 +1,8 @@
 """`trimton submit` against a real server."""
 
 import json
+import platform
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -98,3 +100,35 @@ def test_a_result_survives_the_trip_through_json():
     result = replace(RESULT, bisection=bisection, control="3.6.0 sm_80", confirmed=2, confirmation_runs=3, **extras)
     text = json.dumps(ResultDocument.of(result).to_json())
     assert ResultDocument.read(json.loads(text)).to_result(result.artifacts) == result
+
+
+def test_a_ci_jobs_commit_and_this_machine_are_sent_and_no_other_variable(submit, api, monkeypatch):
+    variables = {"ACTIONS": "true", "SHA": "0a" * 20, "REF_NAME": "main", "TOKEN": "a-secret-of-the-job"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"GITHUB_{name}", value)
+    monkeypatch.setenv("GITHUB_HEAD_REF", "")
+    monkeypatch.setenv("DISABLE_MMA_V3", "1")
+    tags = ["--tag", "nightly", "--tag", "Branch=mine", "--tag", f"hub={HUGGING_FACE}"]
+    run = submit("ci.log", LOG_ONLY, *tags, "--no-wait", "--json")
+    case = json.loads(run.stdout)
+    assert (run.exit_code, case["page"], Path("trimton-out").exists()) == (0, f"{api.url}/cases/{case['id']}", False)
+    sent = {"commit": "0a" * 20, "branch": "mine", "nightly": "", "hub": f"hf_{'X' * 34}"}
+    assert case["tags"].items() >= sent.items()
+    assert f"Python: {platform.python_version()}" in run.stderr and "DISABLE_MMA_V3=1" in run.stderr
+    assert "DISABLE_MMA_V3=1 was read" in " ".join(case["environment"]["assumptions"])
+    assert "a-secret-of-the-job" not in run.output
+
+    run = submit("ci.log", LOG_ONLY, "--no-detect", "--no-wait", "--json")
+    assert (json.loads(run.stdout)["tags"], "This machine" in run.stderr) == ({}, False)
+
+
+def test_of_a_command_only_the_failing_launch_is_sent(api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("train.py").write_text(f"print('a private word')\n{BAD_RANGE}")
+    options = ["--server", api.url, "--token", TOKEN, "--gpu", "A100", "--no-wait", "--json"]
+    run = CliRunner().invoke(main, ["submit", *options, "--", sys.executable, "train.py"], catch_exceptions=False)
+    case = json.loads(run.stdout)
+    api.client.post(f"/repro/{case['id']}/cancel")
+    script = api.file(case["id"], "upload")
+    assert (case["name"], case["environment"]["targets"]) == ("captured.py", ["sm_80"])
+    assert "tl.arange" in script and "private" not in script

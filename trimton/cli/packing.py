@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,7 +28,7 @@ from trimton.intake.reading import bundle_case
 from trimton.intake.scripts import ENVIRONMENT_FILES
 from trimton.intake.text import decode, marked_encoding, tidy
 from trimton.masking import Masker
-from trimton.model.case import Hints
+from trimton.model.case import Case, Hints
 from trimton.model.errors import BadInput
 from trimton.probe.left_behind import LIST_NAME
 
@@ -46,12 +46,19 @@ class Upload:
     left_behind: Sequence[str]  # files that the code names, as `--include` takes them
 
 
-def pack(path: Path, hints: Hints, include: Sequence[str] = (), token: str = "") -> Upload:
+def pack(
+    path: Path,
+    hints: Hints,
+    include: Sequence[str] = (),
+    token: str = "",
+    describe: Callable[[Case, Hints], str] | None = None,
+) -> Upload:
+    """`describe` gives the environment text, in place of that of `hints`."""
     container, _, chosen = (str(path), "", "") if os.path.lexists(path) else str(path).partition("::")
-    project, entry, name = _open(Path(container), path, chosen, hints)
+    case, project, entry, name = _open(Path(container), path, chosen, hints)
     files = _chosen_files(project, entry, include, is_bundle=name != entry)
     texts = {file: text for file, content in files.items() if (text := _text(content, file == entry)) is not None}
-    texts[ENVIRONMENT] = hints.environment
+    texts[ENVIRONMENT] = describe(case, hints) if describe else hints.environment
     masker = Masker.learning_from(texts.values()).knowing([(token, "token for this server")])
     safe = {file: masker.in_place(text, is_python=file.endswith(".py")) for file, text in texts.items()}
     masked = {file: _changes(masker, file, text, safe[file]) for file, text in texts.items() if safe[file] != text}
@@ -65,8 +72,8 @@ def pack(path: Path, hints: Hints, include: Sequence[str] = (), token: str = "")
     return Upload(f"{Path(name).stem}.zip{entry and '::'}{entry}", _zip(files), safe[ENVIRONMENT], sent, masked, left)
 
 
-def _open(source: Path, path: Path, chosen: str, hints: Hints) -> tuple[Project, str, str]:
-    """The project, the file to run unless it is a dump, and the upload's name. Bad input is refused here."""
+def _open(source: Path, path: Path, chosen: str, hints: Hints) -> tuple[Case, Project, str, str]:
+    """The case, its project, the file to run unless it is a dump, and the upload's name. Bad input is refused here."""
     if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         name, project = f"{source.resolve().name}.zip", Project(str(source), read_folder(source), source.resolve())
     else:
@@ -76,19 +83,19 @@ def _open(source: Path, path: Path, chosen: str, hints: Hints) -> tuple[Project,
         files, skipped = read_archive(source.name, content)
         name, project = source.name, Project(source.name, files, skipped=skipped)
         check_python(name, files)
-    bundle_case(project.name, project.files, chosen, hints)
+    case = bundle_case(project.name, project.files, chosen, hints)
     if not chosen and dumped_files(project.files):
-        return project, "", name
+        return case, project, "", name
     modules = {file: read_module(file, content) for file, content in project.files.items()}
     files = {file: module.content for file, module in modules.items()}
-    return replace(project, files=files), find_entry(name, modules, chosen), name
+    return case, replace(project, files=files), find_entry(name, modules, chosen), name
 
 
-def _open_file(source: Path, content: bytes, path: Path, hints: Hints) -> tuple[Project, str, str]:
+def _open_file(source: Path, content: bytes, path: Path, hints: Hints) -> tuple[Case, Project, str, str]:
     case = read_case(path, hints) if source.is_file() else read_upload(path.name, content, hints)
     is_code = source.suffix.lower() == ".py" or is_notebook(source.name)
     if not is_code and not is_python(tidy(decode(source.name, content))):
-        return Project(source.name, {source.name: content}), source.name, source.name
+        return case, Project(source.name, {source.name: content}), source.name, source.name
     entry, files = case.entry, dict(case.files)
     if is_code:  # With its magics, which name versions and write files.
         entry = f"{entry.removesuffix('_ipynb.py')}.ipynb" if is_notebook(source.name) else entry
@@ -96,6 +103,7 @@ def _open_file(source: Path, content: bytes, path: Path, hints: Hints) -> tuple[
             files.pop(made, None)
         files[entry] = read_module(entry, content).content
     return (
+        case,
         Project(f"the folder of {source.name}", files, source.resolve().parent if source.is_file() else None),
         entry,
         entry,

@@ -1,5 +1,6 @@
 """A client for a Trimton server."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,6 +14,7 @@ POLL_SECONDS = 0.5
 # Long enough for a server or its database to restart.
 OUTAGE_SECONDS = 120
 RETRY_SECONDS = 2
+TIMEOUT_SECONDS = 60
 
 
 class Remote:
@@ -24,19 +26,27 @@ class Remote:
             raise BadInput("Give a token with --token or TRIMTON_TOKEN. `trimton-server token create NAME` makes one.")
         self.token = token
         self.url = url.copy_with(query=None, fragment=None)
-        self._client = httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {token}"}, timeout=60)
+        self._client = httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {token}"}, timeout=TIMEOUT_SECONDS
+        )
 
     def submit(self, name: str, content: bytes, fields: Mapping[str, Any]) -> dict[str, Any]:
         given = {key: value for key, value in fields.items() if value is not None}
         return self._json("POST", "repro", files={"script": (name, content)}, data=given)
 
-    def follow(self, repro_id: str) -> Iterator[dict[str, Any]]:
-        """The case as it stands, again and again until its job has ended."""
+    def show(self, repro_id: str, patience: float = OUTAGE_SECONDS) -> dict[str, Any]:
+        return self._json("GET", f"repro/{repro_id}", patience=patience, timeout=min(max(patience, 5), TIMEOUT_SECONDS))
+
+    def follow(self, repro_id: str, deadline: float = math.inf) -> Iterator[dict[str, Any]]:
+        """The case as it stands, again and again until its job has ended or the monotonic clock is at `deadline`."""
         while True:
-            yield (case := self._json("GET", f"repro/{repro_id}", patience=OUTAGE_SECONDS))
-            if case["state"] not in ("queued", "running"):
+            yield (case := self.show(repro_id, min(OUTAGE_SECONDS, deadline - time.monotonic())))
+            if not is_unfinished(case) or time.monotonic() >= deadline:
                 return
             time.sleep(POLL_SECONDS)
+
+    def page(self, path: str) -> str:
+        return f"{str(self.url.copy_with(userinfo=b'')).rstrip('/')}/{path}"
 
     def download(self, repro_id: str, name: str) -> str:
         return self._request("GET", f"repro/{repro_id}/files/{quote(name)}", patience=OUTAGE_SECONDS).text
@@ -67,6 +77,10 @@ class Remote:
         except (KeyError, TypeError, ValueError):
             reason = f"The server answered {answer.status_code} {answer.reason_phrase}."
         raise CannotRun(reason) if answer.is_server_error else BadInput(reason)
+
+
+def is_unfinished(case: Mapping[str, Any]) -> bool:
+    return case["state"] in ("queued", "running")
 
 
 def _parse(server: str) -> httpx.URL:

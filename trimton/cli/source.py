@@ -8,6 +8,7 @@ from trimton.intake import read_case, read_command
 from trimton.model.case import Case, Hints
 
 _COMMAND = "trimton.command"
+EITHER = "Give either a PATH or, after --, a command."
 
 path = click.argument("path", type=click.Path(path_type=Path), required=False, metavar="PATH | -- COMMAND...")
 
@@ -20,8 +21,12 @@ class TakesCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
+def has_command() -> bool:
+    return _COMMAND in click.get_current_context().meta
+
+
 def read(given: Path | None, hints: Hints) -> Case:
     command = click.get_current_context().meta.get(_COMMAND)
     if (given is None) == (command is None):
-        raise click.UsageError("Give either a PATH or, after --, a command.")
+        raise click.UsageError(EITHER)
     return read_case(given, hints) if given else read_command(command or (), hints)

@@ -10,7 +10,7 @@ from trimton.report.document import ResultDocument
 from trimton_store.repros import output_names
 from trimton_store.tables import Novelty, Repro, State
 from trimton_store.tags import tags_of
-from trimton_store.workers import waiting_for
+from trimton_store.workers import is_served, waiting_for
 
 
 class View(BaseModel):
@@ -53,6 +53,7 @@ class Progress(View):
     trials: int
     seconds: float
     size: int | None = Field(description="Of the best result so far, in Python tokens.")
+    has_worker: bool = Field(description="False while the job is queued and no worker that could take it is there.")
 
 
 class Understood(View):
@@ -88,7 +89,15 @@ def progress_of(session: Session, repro: Repro) -> Progress:
         message = repro.message if repro.step else "Starting."
     else:
         message = repro.error or f"{repro.state.capitalize()}."
-    return Progress(step=repro.step, message=message, trials=repro.trials, seconds=repro.seconds, size=repro.size_after)
+    has_worker = repro.state != State.QUEUED or is_served(session, repro.queue)
+    return Progress(
+        step=repro.step,
+        message=message,
+        has_worker=has_worker,
+        trials=repro.trials,
+        seconds=repro.seconds,
+        size=repro.size_after,
+    )
 
 
 def detail_of(session: Session, repro: Repro) -> Detail:
