@@ -35,14 +35,16 @@ class Bot:
     github: FakeGitHub
 
     def configure(self, **changes):
-        self.store = replace(self.store, settings=Settings(**github_settings(self.github) | changes))
+        place = self.store.settings.model_dump(include={"home", "database_url"})
+        self.store.database.engine.dispose()
+        self.store = Store.open(Settings(**place | github_settings(self.github) | changes))
 
     @property
     def client(self):
         return TestClient(app_for(self.store))
 
-    def add_case(self, result=RESULT, issue=1):
-        return add_finished(self.store, result, github_issue=issue and issue_url(issue))
+    def add_case(self, result=RESULT, issue=1, **changes):
+        return add_finished(self.store, result, github_issue=issue and issue_url(issue), **changes)
 
     def start_job(self):
         self.store.submit(submission(github_issue=issue_url()), "ada")
@@ -113,4 +115,5 @@ def app_key(github):
 def bot(store, github):
     bot = Bot(store, github)
     bot.configure()
-    return bot
+    yield bot
+    bot.store.database.engine.dispose()

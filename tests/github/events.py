@@ -4,6 +4,7 @@ import hmac
 import itertools
 import json
 import uuid
+from datetime import UTC, datetime
 
 from tests.github.bodies import body, models
 from tests.github.fake import REPOSITORY, TOKEN
@@ -47,6 +48,20 @@ def comment_event(comment="/minimize", text=None, *, user="maintainer", issue=1,
         repository={"full_name": repository},
         sender={"login": user},
     )
+
+
+def issue_event(github, number, action, reason=None):
+    """Closes or reopens an issue that the bot opened, and gives the event for it."""
+    moment, is_closed = datetime.now(UTC).isoformat(), action == "closed"
+    state = {
+        "state": "closed" if is_closed else "open",
+        "state_reason": reason,
+        "closed_at": moment if is_closed else None,
+    }
+    github.issues[number] |= state
+    issue = {name: github.issue(number)[name] for name in ("id", "number", "html_url")} | state | {"updated_at": moment}
+    model = models.WebhookIssuesClosed if is_closed else models.WebhookIssuesReopened
+    return body(model, issue=issue, repository={"full_name": REPOSITORY}, sender={"login": "maintainer"})
 
 
 def send(client, event, *, secret=SECRET, kind="issue_comment", delivery=None, **headers):

@@ -63,6 +63,7 @@ class FakeGitHub:
         self.faults = defaultdict(
             deque
         )  # by method or "reaction": answers, or functions of the usual answer, each used once
+        self.issues = {}  # those that were opened through the API, by number
         self.reactions = defaultdict(set)  # by comment
         self.gists = {}  # by id, or by id/revision: the text of each file
         self.public = {}  # by path: the answers that need no token, such as an attachment's
@@ -89,6 +90,13 @@ class FakeGitHub:
         self.comments[number] = {"issue": issue, "login": login, "body": text}
         self.history[number].append(text)
         return number
+
+    def issue(self, number):
+        fields = dict(self.issues[number])
+        url = f"https://github.com/{self.name}/issues/{number}"
+        return body(
+            models.Issue, id=2**35 + number, number=number, html_url=url, user=_user(fields.pop("login")), **fields
+        )
 
     def attach(self, name, content, *, private=False):
         """Gives the Markdown that GitHub's editor puts in. The file itself is behind a redirect."""
@@ -176,6 +184,21 @@ class FakeGitHub:
                 if user not in self.permissions:
                     return error(404, f"{user} is not a user")
                 return Answer(200, body(models.RepositoryCollaboratorPermission, permission=self.permissions[user]))
+            case ["GET", "repo", "issues"]:
+                assert query["state"] == ["all"]
+                theirs = [
+                    n for n, each in self.issues.items() if [each["login"]] == query.get("creator", [each["login"]])
+                ]
+                return Answer(200, [self.issue(number) for number in reversed(theirs)])
+            case ["POST", "repo", "issues"]:
+                given = check(models.ReposOwnerRepoIssuesPostBody, json.loads(payload))
+                assert 0 < len(given["title"]) <= 256
+                self.issues[number := 100 + len(self.issues)] = given | {"login": login, "state": "open"}
+                return Answer(201, self.issue(number))
+            case ["PATCH", "repo", "issues", number]:
+                assert check(models.ReposOwnerRepoIssuesIssueNumberPatchBody, json.loads(payload)) == {"state": "open"}
+                self.issues[int(number)] |= {"state": "open", "state_reason": "reopened", "closed_at": None}
+                return Answer(200, self.issue(int(number)))
             case ["GET", "repo", "issues", issue, "comments"]:
                 return self._page(int(issue), int(query.get("page", [1])[0]))
             case ["POST", "repo", "issues", issue, "comments"]:
@@ -213,9 +236,12 @@ class FakeGitHub:
 
     def _shown(self, number):
         comment = self.comments[number]
-        user = {"login": comment["login"], "type": "Bot" if comment["login"].endswith("[bot]") else "User"}
         url = f"https://github.com/{self.name}/issues/{comment['issue']}#issuecomment-{number}"
-        return body(models.IssueComment, id=number, html_url=url, body=comment["body"], user=user)
+        return body(models.IssueComment, id=number, html_url=url, body=comment["body"], user=_user(comment["login"]))
+
+
+def _user(login):
+    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
 
 
 def _text(model, payload):

@@ -63,7 +63,7 @@ def test_unchanged_text_is_not_sent_again(bot, github):
     bot.advance(lease, "bisect")
     bot.advance(lease, "bisect")
     bot.wait(15)
-    assert len(github.calls) == 1
+    assert (github.count("POST"), github.count("PATCH")) == (1, 0)
     assert bot.status(lease.repro_id).state == "posted"
 
 

@@ -82,7 +82,7 @@ def test_a_rate_limit_holds_back_every_delivery(bot, github, limit, seconds):
     bot.work()
     bot.post(repro_id)
     bot.wait(seconds - 30)
-    assert len(github.calls) == 1
+    assert (github.count("POST"), github.count("PATCH")) == (1, 0)
     bot.wait(31)
     assert len(github.bot_comments(1)) == len(github.bot_comments(2)) == 1
 
@@ -117,7 +117,7 @@ def test_a_refusal_waits_for_a_person(bot, github, status, advice):
     bot.advance(lease, "bisect")
     bot.advance(lease, "bisect", final=True)
     bot.wait(7200)
-    assert len(github.calls) == 1
+    assert (github.count("POST"), github.count("PATCH")) == (1, 0)
     assert advice in bot.status(lease.repro_id).message
     bot.post(lease.repro_id, issue_url(2))
     assert len(github.bot_comments(2)) == 1
@@ -129,7 +129,7 @@ def test_rejected_text_is_not_repeated_but_new_text_is_tried(bot, github):
     bot.advance(lease, "bisect")
     bot.advance(lease, "bisect")
     bot.wait(7200)
-    assert len(github.calls) == 1
+    assert (github.count("POST"), github.count("PATCH")) == (1, 0)
     assert bot.status(lease.repro_id).state == "rejected"
     bot.advance(lease, "bisect", "last = 4\n", final=True)
     assert bot.posted_script() == "last = 4\n"

@@ -89,10 +89,10 @@ def test_a_pending_post_is_cancelled_until_it_is_asked_for_again(bot, github):
 def test_a_post_that_is_cancelled_while_a_worker_looks_for_it_is_not_sent(bot, github):
     github.faults["POST"].append(Answer(503))
     case = bot.add_case()
-    github.faults["GET"].append(lambda proceed: bot.cancel(case) or proceed())
     bot.work()
+    github.faults["GET"].append(lambda proceed: bot.cancel(case) or proceed())
     bot.wait(2)
-    assert (github.count("GET"), github.comments, bot.status(case).state) == (1, {}, "cancelled")
+    assert (github.count("GET"), github.comments, bot.status(case).state) == (2, {}, "cancelled")
 
 
 def test_posting_again_replaces_a_deleted_comment_and_doubles_no_other(bot, github):
@@ -109,9 +109,9 @@ def test_posting_again_replaces_a_deleted_comment_and_doubles_no_other(bot, gith
 @pytest.mark.parametrize("between", [[], [issue_url(2)]], ids=["at once", "by way of another"])
 def test_a_lost_answer_is_looked_for_however_the_issue_is_spelt(bot, github, between):
     github.faults["POST"].append(after_the_write(Answer(502)))
-    github.faults["GET"].extend([error(401, "Bad credentials")] * (1 + len(between)))
     case = bot.add_case()
     bot.work()
+    github.faults["GET"].extend([error(401, "Bad credentials")] * (1 + len(between)))
     bot.wait(2)
     for issue in (*between, issue_url(1, "Acme/Kernels")):
         bot.post(case, issue)

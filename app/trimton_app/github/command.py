@@ -5,7 +5,7 @@ import re
 from markdown_it import MarkdownIt
 
 from trimton.intake.text import tidy
-from trimton_store.github.comment import MARKER_START
+from trimton_store.github.markers import MARKER_START
 
 _COMMAND = re.compile(r"\s*/minimi[sz]e[,.:;!?]*(?:\s+(.*))?", re.IGNORECASE)
 _BLOCKS = MarkdownIt("commonmark").disable("inline")

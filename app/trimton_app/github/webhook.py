@@ -2,21 +2,22 @@
 
 import hmac
 import logging
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import parse_qs
 
 from anyio import to_process
 from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from trimton.model.errors import BadInput
 from trimton_app.github.command import find_command, may_hold_command
 from trimton_app.problems import Problem, documented
 from trimton_app.repros.intake import Readers
 from trimton_app.service import Service
-from trimton_store.github.comment import MARKER_START
+from trimton_store.github.closings import note_state, status_after
 from trimton_store.github.issues import Issue, refusal
+from trimton_store.github.markers import MARKER_START
 from trimton_store.github.outbox import Command, add_command
 from trimton_store.github.posting import note_deletion
 from trimton_store.settings import Settings
@@ -27,6 +28,8 @@ MAX_EVENT_BYTES = 2 << 20
 # Those characters take at most this many bytes. A worker reads these texts, so this bounds its work too.
 Text = Annotated[str, Field(max_length=262_144)]
 SHORT_COMMENT = 2000  # characters
+
+E = TypeVar("E", bound=BaseModel)
 
 router = APIRouter(tags=["github"])
 logger = logging.getLogger(__name__)
@@ -55,6 +58,19 @@ class CommentEvent(BaseModel):
     issue: EventIssue
 
 
+class ChangedIssue(BaseModel):
+    id: int = Field(ge=0, lt=2**63)
+    html_url: str
+    state_reason: str | None = None
+    updated_at: AwareDatetime
+
+
+class IssueEvent(BaseModel):
+    action: str
+    issue: ChangedIssue
+    sender: User
+
+
 class Receipt(BaseModel):
     detail: str = Field(description="What became of the event. GitHub shows it under Recent Deliveries.")
 
@@ -75,12 +91,17 @@ async def webhook(
     x_github_event: Annotated[str, Header()] = "",
     x_github_delivery: Annotated[str, Header(max_length=200)] = "",
 ) -> Receipt:
-    """Takes GitHub's events. A `/minimize` comment starts a job that answers in its issue."""
+    """Takes GitHub's events. A `/minimize` comment starts a job that answers in its issue.
+
+    Closing the issue that was opened for a failure resolves the failure.
+    """
     body = await _capped_body(request)
     _check_signature(service.settings, body, x_hub_signature_256)
+    if x_github_event == "issues":
+        return Receipt(detail=await run_in_threadpool(_note_state, service, body))
     if x_github_event != "issue_comment":
-        return Receipt(detail="Ignored: only issue comments matter.")
-    event, readers = await run_in_threadpool(_event, body), request.app.state.readers
+        return Receipt(detail="Ignored: only issues and their comments matter.")
+    event, readers = await run_in_threadpool(_event, CommentEvent, body), request.app.state.readers
     if event.action == "deleted" and await run_in_threadpool(_note_deletion, service, event.comment):
         return Receipt(detail="Noted: a case's comment was deleted.")
     if (
@@ -115,14 +136,14 @@ def _check_signature(settings: Settings, body: bytes, signature: str) -> None:
         raise HTTPException(401, "X-Hub-Signature-256 does not match TRIMTON_GITHUB_WEBHOOK_SECRET.")
 
 
-def _event(body: bytes) -> CommentEvent:
+def _event(shape: type[E], body: bytes) -> E:
     # A new webhook's content type is a form, unless its maker changes that.
     is_form = body.startswith(b"payload=")
     payload = parse_qs(body.decode(errors="replace"), keep_blank_values=True)["payload"][0] if is_form else body
     try:
-        return CommentEvent.model_validate_json(payload)
+        return shape.model_validate_json(payload)
     except ValidationError:
-        raise BadInput("The body is not an issue_comment event.") from None
+        raise BadInput("The body is not the event that X-GitHub-Event names.") from None
 
 
 async def _command_in(comment: str, readers: Readers) -> tuple[str, str] | None:
@@ -132,6 +153,22 @@ async def _command_in(comment: str, readers: Readers) -> tuple[str, str] | None:
     if len(comment) <= SHORT_COMMENT:
         return await run_in_threadpool(find_command, comment)
     return await to_process.run_sync(find_command, comment, cancellable=True, limiter=readers.comments)
+
+
+def _note_state(store: Store, body: bytes) -> str:
+    event = _event(IssueEvent, body)
+    if event.action not in ("closed", "reopened"):
+        return "Ignored: the issue was neither closed nor reopened."
+    issue = event.issue
+    check_issue_url(issue.html_url)
+    if reason := refusal(store.settings, Issue.at(issue.html_url)):
+        return f"Ignored: {reason}"
+    status = status_after("open" if event.action == "reopened" else "closed", issue.state_reason)
+    with store.database.write() as session:
+        group = note_state(session, issue.id, status, issue.updated_at, f"github:{event.sender.login}")
+    if not group:
+        return "Ignored: the issue was not opened for a failure, or this event or a later one has been noted."
+    return f"Noted: failure {group.id} is {status}."
 
 
 def _note_deletion(store: Store, comment: EventComment) -> bool:

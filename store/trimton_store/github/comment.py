@@ -1,9 +1,10 @@
 """A case's comment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy.orm import Session
 
+from trimton.masking import Masker
 from trimton.model.result import Status
 from trimton.report.markdown import report_blocks
 from trimton.report.markup import Code, Element, Fence, Part, element
@@ -12,17 +13,29 @@ from trimton_store.github.safety import MAX_READ, fitted
 from trimton_store.settings import Settings
 from trimton_store.tables import UNFINISHED, Repro, State
 
-MARKER_START = "<!-- trimton:"
 
-
-def report_comment(session: Session, settings: Settings, repro: Repro) -> Element:
-    blocks = [*_preface(repro)]
+def report_comment(session: Session, settings: Settings, repro: Repro, history: Sequence[Part] = ()) -> Element:
+    blocks = [*history, *_preface(repro), *_provenance(repro)]
     if repro.result:
         blocks += report_blocks(repro.result.to_result(output_files(session, repro)), repro.quoted_script)
-    context = [repro.upload.content[:MAX_READ].decode(errors="replace"), repro.environment.text]
     page = settings.page_url(f"cases/{repro.id}")
     case = element("a", f"case {repro.id}", label=page) if page else element("span", "case ", Code(repro.id))
-    return element("div", *fitted(blocks, context, case), element("p", element("sub", "Trimton, ", case)))
+    return element("div", *fitted(blocks, _context(repro), case), element("p", element("sub", "Trimton, ", case)))
+
+
+def masked_line(repro: Repro, text: str) -> str:
+    text = text[:MAX_READ]
+    return " ".join(Masker.learning_from([text, *_context(repro)]).prose(text).split())
+
+
+def _context(repro: Repro) -> list[str]:
+    return [repro.upload.content[:MAX_READ].decode(errors="replace"), repro.environment.text[:MAX_READ]]
+
+
+def _provenance(repro: Repro) -> Iterator[Part]:
+    """The bot may have chosen among several comments and files."""
+    if not repro.owner_id and repro.submitter.startswith("github:") and not repro.name.startswith("issue-"):
+        yield element("p", "The script was read from ", Code(repro.name), ".")
 
 
 def _preface(repro: Repro) -> Iterator[Part]:

@@ -21,6 +21,10 @@ class Issue:
         _, owner, name, _, number, *_ = parts.path.split("/")
         return cls((parts.hostname or "").removeprefix("www."), f"{owner}/{name}".lower(), int(number))
 
+    @property
+    def thread(self) -> str:
+        return f"{self.repository}#{self.number}"
+
 
 def is_allowed(settings: Settings, repository: str) -> bool:
     return repository.lower() in settings.github_repos.split(",")

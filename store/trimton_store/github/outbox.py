@@ -1,6 +1,5 @@
 """Puts comments into the outbox, in the transaction that gives the reason for them. Nothing here calls GitHub."""
 
-import secrets
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 
@@ -10,7 +9,8 @@ from sqlalchemy.orm import Session
 from trimton.model.progress import Step
 from trimton.model.result import Status
 from trimton_store.database import now, take_turn
-from trimton_store.github.tables import Delivery, DeliveryState
+from trimton_store.github.openings import note_ending
+from trimton_store.github.tables import Delivery, DeliveryState, new_delivery
 from trimton_store.tables import UNFINISHED, Repro, State
 
 # Bisection brings news several times a second, and GitHub allows a write every seven.
@@ -30,6 +30,7 @@ class Command:
 
 
 def note_change(session: Session, repro: Repro) -> None:
+    note_ending(session, repro)
     if not repro.github_issue:
         return
     delivery = delivery_for(session, repro, repro.github_issue)
@@ -53,7 +54,7 @@ def delivery_for(session: Session, repro: Repro, issue: str) -> Delivery:
     """Locked, and made if need be. The transaction must have locked `repro`."""
     if delivery := session.scalar(select(Delivery).filter_by(repro_id=repro.id).with_for_update()):
         return delivery
-    delivery = _new(issue, repro_id=repro.id, state=DeliveryState.WAITING, insistent=False)
+    delivery = new_delivery(issue, repro_id=repro.id, state=DeliveryState.WAITING, insistent=False)
     session.add(delivery)
     session.flush()
     return delivery
@@ -66,9 +67,6 @@ def add_command(session: Session, issue: str, command: Command, *, event_id: str
     if session.scalar(select(Delivery.id).where(same_event | (Delivery.command_id == comment_id))):
         return False
     origin = {"event_id": event_id, "command_id": comment_id, "command": asdict(command)}
-    session.add(_new(issue, state=DeliveryState.PENDING, due_at=now(session), insistent=True, **origin))
+    origin["marker"] = f"command-{comment_id}"
+    session.add(new_delivery(issue, state=DeliveryState.PENDING, due_at=now(session), insistent=True, **origin))
     return True
-
-
-def _new(issue: str, **columns: object) -> Delivery:
-    return Delivery(marker=secrets.token_hex(12), issue=issue, **columns)

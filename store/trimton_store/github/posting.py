@@ -23,7 +23,7 @@ UNSENT = (DeliveryState.WAITING, DeliveryState.PENDING)
 
 
 def preview(session: Session, settings: Settings, repro: Repro) -> Element | None:
-    """What would be posted now. None while the job has nothing to show."""
+    """The case's own report, as it would be posted now. None while the job has nothing to show."""
     return None if repro.state in UNFINISHED and not repro.status else report_comment(session, settings, repro)
 
 
@@ -70,10 +70,10 @@ def cancel(session: Session, repro_id: str) -> bool:
 def note_deletion(session: Session, comment_id: int) -> bool:
     """Whether it was a case's comment."""
     ours = select(Delivery).where(Delivery.comment_id == comment_id, Delivery.repro_id.is_not(None))
-    if delivery := session.scalar(ours.with_for_update()):
+    for delivery in (deliveries := session.scalars(ours.order_by(Delivery.id).with_for_update()).all()):
         delivery.comment_url = None
         halt(delivery, DeliveryState.FAILED, DELETED)
-    return bool(delivery)
+    return bool(deliveries)
 
 
 def _redirect(session: Session, repro: Repro, delivery: Delivery) -> None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, exists, or_, select
+from sqlalchemy.orm import Session, aliased
 
 from trimton_store.database import now, take_turn
 from trimton_store.github.tables import Delivery, DeliveryState, Pace
@@ -27,10 +27,13 @@ class Turn:
 
 def claim(session: Session, seconds: float) -> Turn | None:
     """Someone waits for the answer to a command, so it goes first, and the writes after it make up for its own."""
+    pace, other = _pace(session), aliased(Delivery)
+    # One writer to an issue at a time, or two cases of a failure could each post its comment.
+    is_busy = exists().where(other.thread == Delivery.thread, other.lease_until >= now(session))
     if delivery := _next_due(session, Delivery.command.is_not(None)):
-        earliest = _pace(session).paused_until
-    elif delivery := _next_due(session, Delivery.announcement.is_(None)):
-        earliest = next_write(_pace(session))
+        earliest = pace.paused_until
+    elif delivery := _next_due(session, Delivery.announcement.is_(None) & ~is_busy):
+        earliest = next_write(pace)
     else:
         return None
     return None if earliest > now(session) else _lease(session, delivery, seconds)
@@ -100,7 +103,7 @@ def _next_due(session: Session, of_kind: ColumnElement[bool]) -> Delivery | None
     moment = now(session)
     free = or_(Delivery.lease_until.is_(None), Delivery.lease_until < moment)
     due = select(Delivery).where(Delivery.due_at <= moment, free, of_kind).order_by(Delivery.due_at)
-    return session.scalar(due.limit(1).with_for_update(skip_locked=True))
+    return session.scalar(due.limit(1).with_for_update(skip_locked=True, of=Delivery))
 
 
 def _lease(session: Session, delivery: Delivery, seconds: float) -> Turn:

@@ -1,13 +1,15 @@
 """The outbox's tables."""
 
+import secrets
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from trimton_store.columns import Row
+from trimton_store.github.issues import Issue
 from trimton_store.tables import Serial
 
 
@@ -18,17 +20,18 @@ class DeliveryState(StrEnum):
     REJECTED = "rejected"  # GitHub refused this text; a changed one is tried
     FAILED = "failed"  # until someone retries
     CANCELLED = "cancelled"  # likewise
-    CLOSED = "closed"  # a command that needs no comment of its own
+    CLOSED = "closed"  # a command that needs no comment of its own, or an issue that has been opened
 
 
 class Delivery(Row):
-    """One comment on one issue: a case's report, or the reply to a `/minimize`. Or one event for the webhook."""
+    """A case's report for an issue, the reply to a `/minimize`, a failure's own issue, or an event for the webhook."""
 
     __tablename__ = "github_deliveries"
 
     id: Mapped[Serial]
-    marker: Mapped[str]  # hidden in the comment, to find it again
-    issue: Mapped[str]  # its URL; empty for the webhook
+    marker: Mapped[str]  # hidden in a reply, and in the reports of 0.1.0, to find them again
+    issue: Mapped[str]  # its URL; empty for the webhook, and for an issue that is still to be opened
+    thread: Mapped[str | None] = mapped_column(index=True)  # owner/name#N, or only owner/name until then
     repro_id: Mapped[str | None] = mapped_column(ForeignKey("repros.id", ondelete="CASCADE"), unique=True)
     insistent: Mapped[bool]  # someone waits for an answer, so a job that found nothing is reported too
 
@@ -39,6 +42,10 @@ class Delivery(Row):
 
     announcement: Mapped[dict[str, Any] | None]  # the webhook's body
     about_id: Mapped[str | None] = mapped_column(ForeignKey("repros.id", ondelete="CASCADE"), index=True)
+
+    failure_id: Mapped[int | None] = mapped_column(ForeignKey("failure_groups.id", ondelete="CASCADE"), index=True)
+    issue_id: Mapped[int | None] = mapped_column(index=True)  # GitHub's own, which outlasts a repository's name
+    noted_at: Mapped[datetime | None]  # of the last event that closed or reopened it
 
     state: Mapped[str]
     due_at: Mapped[datetime | None] = mapped_column(index=True)  # None while there is nothing to send
@@ -52,6 +59,15 @@ class Delivery(Row):
     comment_id: Mapped[int | None]
     comment_url: Mapped[str | None]
     digest: Mapped[str | None]  # of the text that GitHub last took or refused
+
+    @validates("issue")
+    def _follow_issue(self, _: str, url: str) -> str:
+        self.thread = Issue.at(url).thread if url else None
+        return url
+
+
+def new_delivery(issue: str, **columns: object) -> Delivery:
+    return Delivery(**{"marker": secrets.token_hex(12), "issue": issue, **columns})
 
 
 class Pace(Row):

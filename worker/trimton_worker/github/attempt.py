@@ -13,11 +13,12 @@ from sqlalchemy.orm import Session
 
 from trimton.report.markup import Part, element, markdown
 from trimton_store.github import sending
-from trimton_store.github.comment import MARKER_START, report_comment
 from trimton_store.github.issues import Issue
-from trimton_store.github.outbox import Command, has_news
+from trimton_store.github.markers import marker
+from trimton_store.github.outbox import Command
 from trimton_store.github.posting import DELETED, post
 from trimton_store.github.safety import fitted
+from trimton_store.github.sharing import Draft, draft_for
 from trimton_store.github.tables import Delivery, DeliveryState
 from trimton_store.leases import LeaseLost
 from trimton_store.submissions import QueueFull, Store
@@ -51,8 +52,8 @@ class DeliveryAttempt:
     def run(self) -> None:
         if self.delivery.command:
             self._obey(Command(**self.delivery.command))
-        elif text := self._text():
-            self._publish(text)
+        elif draft := self._draft():
+            self._publish(draft)
         else:
             self._settle(DeliveryState.POSTED if self.delivery.comment_url else DeliveryState.WAITING)
 
@@ -101,49 +102,58 @@ class DeliveryAttempt:
         text = markdown(element("div", *blocks))
         with holding(self.store, self.turn) as (_, delivery):
             delivery.command, delivery.question = None, text
-        self._publish(text)
+        self._publish(Draft(text, [marker(self.delivery.marker)]))
 
-    def _text(self) -> str | None:
+    def _draft(self) -> Draft | None:
         if self.delivery.question:
-            return self.delivery.question
+            return Draft(self.delivery.question, [marker(self.delivery.marker)])
         with self.store.database.read() as session:
             if not (repro := session.scalar(select(Repro).filter_by(id=self.delivery.repro_id))):
                 raise LeaseLost
-            if not has_news(repro, self.delivery):
-                return None
-            return markdown(report_comment(session, self.store.settings, repro))
+            return draft_for(session, self.store.settings, repro, self.delivery)
 
-    def _publish(self, text: str) -> None:
-        digest = hashlib.sha256(text.encode()).hexdigest()
+    def _publish(self, draft: Draft) -> None:
+        digest = hashlib.sha256(draft.body.encode()).hexdigest()
         if digest == self.delivery.digest:
             rejection = self.delivery.error
             self._settle(DeliveryState.REJECTED if rejection else DeliveryState.POSTED, rejection)
             return
         try:
-            comment = self._write(f"{self._marker}\n\n{text}")
+            comment = self._write(draft)
         except Rejected as fault:
             with holding(self.store, self.turn) as (_, delivery):
                 delivery.digest = digest
                 sending.settle(delivery, DeliveryState.REJECTED, str(fault))
             return
+        if (own := self.delivery.comment_id) and own in draft.comments and own != comment.id:
+            self._point(own, comment)
         with holding(self.store, self.turn) as (_, delivery):
             delivery.comment_id, delivery.comment_url, delivery.digest = comment.id, comment.html_url, digest
             sending.settle(delivery, DeliveryState.POSTED)
 
-    def _write(self, body: str) -> Comment:
-        if known := self.delivery.comment_id:
+    def _write(self, draft: Draft) -> Comment:
+        for known in draft.comments:
             with suppress(Missing):  # It has another id if its issue was transferred.
                 self._announce_write()
-                return self.github.edit(known, body)
-        found = self.github.find(self._marker) if self.delivery.may_exist else None
-        if found and found.body.strip() == body.strip():
+                return self.github.edit(known, draft.body)
+        # Always, since a restored database knows nothing of what was posted after its backup.
+        found = self.github.find(draft.markers, but=draft.taken)
+        if found and found.body.strip() == draft.body.strip():
             return found
-        if known and not found:
+        if self.delivery.comment_id in draft.comments and not found:
             with holding(self.store, self.turn) as (_, delivery):
                 delivery.comment_url = None
             raise Refused(DELETED)
         self._announce_write()
-        return self.github.edit(found.id, body) if found else self._create(body)
+        return self.github.edit(found.id, draft.body) if found else self._create(draft.body)
+
+    def _point(self, own: int, shared: Comment) -> None:
+        """The case had a comment of its own before it turned out to show a failure that has one."""
+        link = element("a", "another comment", label=shared.html_url)
+        text = markdown(element("p", "This is the failure that ", link, " reports."))
+        with suppress(Missing):
+            self._announce_write()
+            self.github.edit(own, f"{marker('moved')}\n\n{text}")
 
     def _create(self, body: str) -> Comment:
         try:
@@ -154,7 +164,7 @@ class DeliveryAttempt:
             raise
 
     def _announce_write(self) -> None:
-        """Committed first, so that whoever takes over from a killed worker looks for its comment."""
+        """Committed first, so that it is known even if the worker is killed."""
         with holding(self.store, self.turn) as (session, delivery):
             delivery.may_exist, delivery.digest = True, None
             sending.book_write(session)
@@ -167,7 +177,3 @@ class DeliveryAttempt:
     def _command_id(self) -> int:
         assert self.delivery.command_id is not None
         return self.delivery.command_id
-
-    @property
-    def _marker(self) -> str:
-        return f"{MARKER_START}{self.delivery.marker} -->"

@@ -1,10 +1,11 @@
 """All that the bot can do on GitHub, for one issue."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from urllib.parse import quote
+from itertools import islice
+from urllib.parse import quote, urlencode
 
 import httpx
 import jwt
@@ -13,9 +14,10 @@ from trimton_store.github.issues import Issue
 from trimton_store.settings import Settings
 from trimton_worker.github.api import Api, parsed
 from trimton_worker.github.faults import Missing, Refused
-from trimton_worker.github.shapes import AccessToken, Account, App, Comment, Installation, Permission, Post
+from trimton_worker.github.shapes import AccessToken, Account, App, Comment, Installation, OpenedIssue, Permission, Post
 
 MAX_PAGES = 100
+MAX_ISSUE_PAGES = 10
 
 
 def has_credentials(settings: Settings) -> bool:
@@ -52,28 +54,50 @@ class IssueClient:
         path = f"{self._repository}/issues/comments/{comment_id}"
         return parsed(Comment, self._api.send("PATCH", path, {"body": body}))
 
-    def find(self, marker: str) -> Comment | None:
-        """Anyone can copy a marker, so the author counts too."""
-        return next((each for each in self.comments() if each.body.startswith(marker) and self._wrote(each)), None)
+    def find(self, markers: Sequence[str], but: Collection[int] = ()) -> Comment | None:
+        """The oldest with the foremost marker. Anyone can copy a marker, so the author counts too."""
+        marked = [each for each in self.comments() if each.body.startswith(tuple(markers)) and each.id not in but]
+        ours = [each for each in marked if self._is_bot(each.user)]
+        return next((each for marker in markers for each in ours if each.body.startswith(marker)), None)
 
     def comments(self) -> Iterator[Comment]:
-        page: str | httpx.URL = f"{self._comments_path}?per_page=100"
-        for _ in range(MAX_PAGES):
-            answer = self._api.send("GET", page)
-            yield from parsed(list[Comment], answer)
+        for count, page in enumerate(self._pages(f"{self._comments_path}?per_page=100")):
+            if count == MAX_PAGES:
+                raise Refused("The issue has too many comments to tell whether this one is among them.")
+            yield from parsed(list[Comment], page)
+
+    def open(self, title: str, body: str) -> OpenedIssue:
+        return parsed(OpenedIssue, self._api.send("POST", f"{self._repository}/issues", {"title": title, "body": body}))
+
+    def reopen(self, number: int) -> None:
+        self._api.send("PATCH", f"{self._repository}/issues/{number}", {"state": "open"})
+
+    def find_issue(self, markers: Sequence[str]) -> OpenedIssue | None:
+        """Among the newest. GitHub's search would not do, since it lags behind."""
+        query = urlencode({"state": "all", "per_page": 100} | ({"creator": self._login} if self._login else {}))
+        for page in islice(self._pages(f"{self._repository}/issues?{query}"), MAX_ISSUE_PAGES):
+            for issue in parsed(list[OpenedIssue], page):
+                if (issue.body or "").startswith(tuple(markers)) and self._is_bot(issue.user):
+                    return issue
+        return None
+
+    def _pages(self, page: str | httpx.URL) -> Iterator[httpx.Response]:
+        while True:
+            yield (answer := self._api.send("GET", page))
             if "next" not in answer.links:
                 return
             page = self._api.within_api(answer, answer.links["next"]["url"])
-        raise Refused("The issue has too many comments to tell whether this one is among them.")
 
-    def _wrote(self, comment: Comment) -> bool:
-        if not comment.user:
-            return False
+    def _is_bot(self, author: Account | None) -> bool:
+        return author is not None and (author.login == self._login if self._login else author.type == "Bot")
+
+    @cached_property
+    def _login(self) -> str | None:
         if app := self._as_app():
-            return comment.user.login == f"{app.get(App, 'app').slug}[bot]"
+            return f"{app.get(App, 'app').slug}[bot]"
         if self._api.bearer.startswith("ghs_"):  # An installation's token cannot ask whose it is.
-            return comment.user.type == "Bot"
-        return comment.user.login == self._api.get(Account, "user").login
+            return None
+        return self._api.get(Account, "user").login
 
     @property
     def _repository(self) -> str:

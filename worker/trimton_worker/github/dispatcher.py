@@ -11,12 +11,16 @@ from trimton_store.github import sending
 from trimton_store.github.issues import Issue, refusal
 from trimton_store.github.tables import Delivery, DeliveryState
 from trimton_store.leases import LeaseLost
+from trimton_store.repros import get_repro
+from trimton_store.results import write_log
 from trimton_store.submissions import Store
 from trimton_store.upkeep import repeating
 from trimton_worker.github.api import connect
 from trimton_worker.github.attempt import DeliveryAttempt, holding
 from trimton_worker.github.client import IssueClient, has_credentials
+from trimton_worker.github.downloads import site_of
 from trimton_worker.github.faults import Fault, Outage, RateLimited, Refused
+from trimton_worker.github.opening import OpeningAttempt
 
 # GitHub asks for a second between writes.
 POLL_SECONDS = 1
@@ -43,23 +47,24 @@ def deliver_next(store: Store, http: httpx.Client) -> bool:
         delivery = sending.hold(session, turn)
     with repeating(lambda: _renew(store, turn), turn.seconds / 4), suppress(LeaseLost):
         if fault := _attempt(store, http, turn, delivery):
-            logger.warning("The delivery to %s did not succeed: %s", delivery.issue, fault)
+            logger.warning("The delivery to %s did not succeed: %s", delivery.thread, fault)
             _record(store, turn, fault)
     return True
 
 
 def _attempt(store: Store, http: httpx.Client, turn: sending.Turn, delivery: Delivery) -> Fault | None:
-    issue = Issue.at(delivery.issue)
+    issue = Issue.at(delivery.issue) if delivery.issue else Issue(site_of(http.base_url).host, delivery.thread or "", 0)
     if reason := refusal(store.settings, issue):
         return Refused(reason)
     try:
-        DeliveryAttempt(store, turn, delivery, IssueClient(http, store.settings, issue)).run()
+        attempt = OpeningAttempt if delivery.failure_id else DeliveryAttempt
+        attempt(store, turn, delivery, IssueClient(http, store.settings, issue)).run()
     except Fault as fault:
         return fault
     except (LeaseLost, *OUTAGES):
         raise
     except Exception:
-        logger.exception("The delivery to %s broke", delivery.issue)
+        logger.exception("The delivery to %s broke", delivery.thread)
         return Outage("This is a fault in Trimton; the worker's log has the details.")
     return None
 
@@ -74,6 +79,8 @@ def _record(store: Store, turn: sending.Turn, fault: Fault) -> None:
             sending.postpone(session, delivery, str(fault), sending.backoff(delivery, FIRST_RETRY_SECONDS))
         else:
             sending.settle(delivery, DeliveryState.FAILED, str(fault))
+        if delivery.state == DeliveryState.FAILED and delivery.about_id:
+            write_log(session, get_repro(session, delivery.about_id), f"No issue was opened. {delivery.error}")
 
 
 def _renew(store: Store, turn: sending.Turn) -> None:

@@ -1,6 +1,8 @@
 """The parts of GitHub's answers that are read."""
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
+
+from trimton_store.submissions import ISSUE_URL
 
 
 class Account(BaseModel):
@@ -13,6 +15,17 @@ class Comment(BaseModel):
     html_url: str = Field(pattern="^https?://")
     body: str = ""
     user: Account | None = None
+
+
+class OpenedIssue(BaseModel):
+    id: int = Field(ge=0, lt=2**63)
+    number: int
+    html_url: str = Field(pattern=f"^{ISSUE_URL.pattern}$")
+    body: str | None = None
+    user: Account | None = None
+    state: str
+    state_reason: str | None = None
+    closed_at: AwareDatetime | None = None
 
 
 class Repository(BaseModel):

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from trimton_store.github.comment import MARKER_START
+from trimton_store.github.markers import MARKER_START
 from trimton_store.github.outbox import Command
 from trimton_store.submissions import MAX_UPLOAD_BYTES
 from trimton_worker.github.client import IssueClient
