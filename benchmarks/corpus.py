@@ -40,8 +40,10 @@ def is_compiled(name: str) -> bool:
 
 
 def simulated_names() -> list[str]:
+    """The `library-*` cases have a benchmark of their own too."""
     names = sorted(path.parent.name for path in CASES.glob("*/case.json"))
-    return [name for name in names if not answers(name)["needs_gpu"] and not is_compiled(name)]
+    apart = [name for name in names if is_compiled(name) or name.startswith("library-")]
+    return [name for name in names if not answers(name)["needs_gpu"] and name not in apart]
 
 
 def load(name: str) -> Sample:

@@ -2,6 +2,7 @@
 
 import threading
 
+from trimton.bisect.seeking import seek_workarounds_first
 from trimton.bisect.stage import bisect
 from trimton.model.case import Case, Form
 from trimton.model.errors import BadInput, CannotRun, TrimtonError
@@ -55,6 +56,7 @@ def run_stages(job: Job) -> None:
         first = reproduce_on_card(job) or first
     first = put_to_card(first, job)
     if problem := diagnose(first, job):
+        seek_workarounds_first(problem)
         for reduction in problem.reductions():
             reduce(reduction, job)
         if problem.confirm() and job.options.bisect and problem.is_bisected:
@@ -71,4 +73,5 @@ def capture(case: Case, options: Options, listener: Listener, stop: threading.Ev
             script = standalone_script(diagnose(reproduce_script(job), job), job)
         except Interrupted:
             raise CannotRun("The run was stopped before a launch was captured.") from None
+        job.evidence.is_complete = True
     return job.result(), script

@@ -49,7 +49,7 @@ def test_minimize_finds_the_fix_the_targets_and_the_workaround(out):
     assert outcomes.items() >= expected.items()
     assert found["first_fixed"] == "3.3.1"
     assert [(each["change"], each["verified_on_original"]) for each in result["workarounds"]] == [
-        ("Turn TF32 off: pass `allow_tf32=False` to `tl.dot`; it was tried on that launch alone (compiles).", False),
+        ("Turn TF32 off: pass `allow_tf32=False` to `tl.dot` (compiles).", True),
         ("Upgrade to Triton 3.3.1 (compiles).", True),
     ]
     headline = (out / "report.md").read_text().partition("\n")[0]

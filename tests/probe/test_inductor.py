@@ -4,8 +4,8 @@ from pathlib import Path
 
 from trimton.model.targets import TARGETS
 from trimton.model.trial import Trial
+from trimton.problems.generated.remaining import remaining_nodes
 from trimton.problems.generated.subgraph import Subgraph
-from trimton.problems.generated.survivors import surviving_nodes
 from trimton.report.owner import likely_owner
 
 OUTPUT_CODE = (Path(__file__).parents[1] / "data" / "inductor" / "output_code.py").read_text()
@@ -94,7 +94,7 @@ def test_a_backward_kernel_leads_back_to_its_operation_and_line(observe, runner_
     assert (origin.generated, origin.version) == (True, seen.facts.generated_by) and "backward()" in origin.caller.code
     assert likely_owner(incident.failure, origin)[0] == "inductor" and len(origin.operations) > 1
 
-    nodes = surviving_nodes([incident.launch, "def kernel(p):\n    tl.atomic_add(p, 1)"], origin.kernel, generation)
+    nodes = remaining_nodes([incident.launch, "def kernel(p):\n    tl.atomic_add(p, 1)"], origin.kernel, generation)
     [operation] = generation.operations(nodes)
     assert (operation.name, operation.backward, operation.source.file) == ("aten.scatter_add", True, "main.py")
 

@@ -11,8 +11,8 @@ from trimton.model.trial import Incident, Run
 from trimton.probe.facts import Facts
 from trimton.probe.generation import Generation, Node, statement_key
 from trimton.probe.launches import Operation, Origin, SourceLine
+from trimton.problems.generated.remaining import remaining_nodes
 from trimton.problems.generated.subgraph import Subgraph, drop_operations
-from trimton.problems.generated.survivors import surviving_nodes
 from trimton.reduce.edit import splice
 from trimton.reduce.python.program import Program
 from trimton.report.origin import whereabouts
@@ -38,17 +38,17 @@ def test_an_operator_is_followed_while_it_is_moved_and_renamed():
         kernel("tmp2 = tl.load(in_ptr1)", "tl.store(out_ptr0, tmp2 == tmp2)"),
         kernel("x = tl.load(p)", "tl.store(q, x == x)"),
     ]
-    assert surviving_nodes(history, "k", GENERATION) == ["same"]
+    assert remaining_nodes(history, "k", GENERATION) == ["same"]
 
 
 def test_loads_and_stores_count_only_where_nothing_else_is_left():
-    assert surviving_nodes([kernel(*STATEMENTS), kernel("tmp2 = tl.load(in_ptr1)")], "k", GENERATION) == ["same"]
+    assert remaining_nodes([kernel(*STATEMENTS), kernel("tmp2 = tl.load(in_ptr1)")], "k", GENERATION) == ["same"]
 
 
 def test_a_templates_own_statements_belong_to_its_node():
     generation = Generation(statements=GENERATION.statements, template="attention")
     history = [kernel(*STATEMENTS, "qk = tl.dot(q, k)"), kernel("x = tl.dot(a, a)")]
-    assert surviving_nodes(history, "k", generation) == ["attention"]
+    assert remaining_nodes(history, "k", generation) == ["attention"]
 
 
 def test_a_dropped_operation_becomes_an_input_if_it_can():

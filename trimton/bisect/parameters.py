@@ -1,52 +1,78 @@
-"""Which parameters of the original launch matter, each with its nearest passing value."""
+"""Which parameters of a failing launch matter, each with its nearest passing value."""
 
 from collections.abc import Mapping
 
+from trimton.bisect.failing_launch import FailingLaunch, is_generated, is_in_library
 from trimton.bisect.kernel_options import option_knobs, takes_kernel_options
 from trimton.bisect.knobs import Knob, find_knobs
+from trimton.bisect.library_blocks import as_library_allows
 from trimton.bisect.nearest import nearest_pass, nearest_together, next_step
-from trimton.model.change import Configuration, Role, Setting, is_workaround
-from trimton.model.observation import Code, Purpose
+from trimton.model.change import Configuration, Role, Setting
+from trimton.model.observation import Purpose
 from trimton.model.result import Outcome
 from trimton.model.trial import Trial
+from trimton.probe.request import FLEX_ATTENTION
 from trimton.problems.bench import Bench
 from trimton.reduce.edit import splice
-from trimton.reduce.python.program import Program
 
 Steps = Mapping[Knob, int]  # how far each is from its own value
 
 
-def vary_parameters(launch: Program, bench: Bench) -> None:
+def vary_parameters(launch: FailingLaunch, bench: Bench) -> None:
+    knobs = _knobs(launch, bench)
+    if all(knob.role is Role.PROBLEM for knob in _vary_apart(launch, knobs, bench)):
+        _vary_together(launch, knobs, bench)
+
+
+def nearest_configuration(launch: FailingLaunch, bench: Bench) -> Configuration | None:
+    """The first that its user could apply. Options come before blocks."""
+    if is_generated(launch.origin) and not takes_kernel_options(launch.origin):
+        return None
+    knobs = [knob for knob in _knobs(launch, bench) if knob.role is not Role.PROBLEM]
+    alone = (_vary_apart(launch, [knob], bench) for knob in knobs)
+    steps = next(filter(None, alone), {}) or _vary_together(launch, knobs, bench)
+    return _moved(launch, steps, bench)[0] if steps else None
+
+
+def _knobs(launch: FailingLaunch, bench: Bench) -> list[Knob]:
     problem = bench.problem
     # Any huge block runs out of room or of time, so there a larger value explains nothing.
     too_big = problem.failure.is_about_size
-    knobs = find_knobs(launch, problem.original.target, too_big)
-    knobs = option_knobs(launch, knobs, too_big) if takes_kernel_options(problem.origin) else knobs
-    seen: dict[Knob, dict[int, Outcome]] = {
-        knob: {} for knob in knobs if problem.varies_blocks or knob.role is not Role.BLOCK_SIZE
-    }
+    knobs = find_knobs(launch.program, problem.original.target, too_big)
+    knobs = [knob for knob in knobs if problem.varies_blocks or knob.role is not Role.BLOCK_SIZE]
+    if takes_kernel_options(launch.origin):
+        return option_knobs(launch.program, knobs, too_big)
+    return as_library_allows(launch.program, knobs, bench) if is_in_library(launch.origin) else knobs
+
+
+def _vary_apart(launch: FailingLaunch, knobs: list[Knob], bench: Bench) -> Steps:
+    """Gives those that are enough alone."""
+    too_big = bench.problem.failure.is_about_size
+    seen: dict[Knob, dict[int, Outcome]] = {knob: {} for knob in knobs}
     while steps := {k: step for k in seen if (step := next_step(len(k.settings), seen[k], too_big))}:
         moved = [_moved(launch, {knob: step}, bench) for knob, step in steps.items()]
-        outcomes = bench.observe(Purpose.PARAMETER, Code.LAUNCH, dict(moved))
+        outcomes = bench.observe(Purpose.PARAMETER, launch.code, dict(moved))
         for (knob, step), (configuration, _) in zip(steps.items(), moved, strict=True):
             seen[knob][step] = outcomes[configuration]
-    one_is_enough = any(nearest_pass(seen[knob]) and is_workaround(knob.role, keeps_blocks=False) for knob in seen)
-    if too_big and not one_is_enough and not problem.original.real:
-        # Fewer warps make neither a smaller tile nor less code, so they stay.
-        _vary_together(launch, [k for k in seen if k.role is Role.BLOCK_SIZE or k.name == "num_stages"], bench)
+    return {knob: step for knob in knobs if (step := nearest_pass(seen[knob]))}
 
 
-def _vary_together(launch: Program, knobs: list[Knob], bench: Bench) -> None:
+def _vary_together(launch: FailingLaunch, knobs: list[Knob], bench: Bench) -> Steps:
+    # Fewer warps make neither a smaller tile nor less code, so they stay.
+    knobs = [knob for knob in knobs if knob.role is Role.BLOCK_SIZE or knob.name == "num_stages"]
+
     def passes(steps: tuple[int, ...]) -> bool:
         configuration, trial = _moved(launch, dict(zip(knobs, steps, strict=True)), bench)
-        return bench.observe(Purpose.COMBINATION, Code.LAUNCH, {configuration: trial})[configuration] is Outcome.PASSES
+        return bench.observe(Purpose.COMBINATION, launch.code, {configuration: trial})[configuration] is Outcome.PASSES
 
-    if len(knobs) > 1:
-        nearest_together([len(knob.settings) for knob in knobs], passes)
+    if len(knobs) < 2 or not bench.problem.failure.is_about_size or bench.problem.original.real:
+        return {}
+    return dict(zip(knobs, nearest_together([len(knob.settings) for knob in knobs], passes) or (), strict=False))
 
 
-def _moved(launch: Program, steps: Steps, bench: Bench) -> tuple[Configuration, Trial]:
+def _moved(launch: FailingLaunch, steps: Steps, bench: Bench) -> tuple[Configuration, Trial]:
     values = {knob: list(knob.settings)[step - 1] for knob, step in steps.items() if step}
     settings = tuple(Setting(knob.name, knob.role, knob.value, value, steps[knob]) for knob, value in values.items())
-    source = splice(launch.text, (knob.settings[value] for knob, value in values.items()))
-    return Configuration(launch.entry.name if launch.entry else "", settings), bench.problem.launch_trial(source)
+    source = splice(launch.program.text, (knob.settings[value] for knob, value in values.items()))
+    kernel = FLEX_ATTENTION if takes_kernel_options(launch.origin) else launch.kernel
+    return Configuration(kernel, settings, is_in_library(launch.origin)), bench.problem.launch_trial(source)

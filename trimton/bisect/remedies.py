@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from trimton.bisect.failing_launch import is_in_library
 from trimton.bisect.knobs import with_keyword
 from trimton.model.change import Measure, Remedy
 from trimton.model.observation import Code, Purpose
@@ -26,6 +27,7 @@ _SWITCHES = {
     ("DISABLE_PTXAS_OPT", "1"): ("sm_",),
     ("DISABLE_LLVM_OPT", "1"): ("sm_", "gfx"),
 }
+_NO_TF32 = {("TRITON_F32_DEFAULT", "ieee"): ("sm_", "gfx")}
 
 
 def try_remedies(launch: Program | None, bench: Bench) -> None:
@@ -34,7 +36,9 @@ def try_remedies(launch: Program | None, bench: Bench) -> None:
     edits = source_changes(launch, bench.job.runner.release) if launch else ()
     trials = {remedy: problem.launch_trial(splice(launch.text, [edit])) for remedy, edit in edits if launch}
     base = problem.launch_trial(launch.text) if launch else problem.original
-    for (name, value), prefixes in _SWITCHES.items():
+    # What passing the precision to each dot does, for one who cannot edit the kernel.
+    without_tf32 = any(each.measure is Measure.PASS_TO_DOT for each in trials) and is_in_library(problem.origin)
+    for (name, value), prefixes in (_SWITCHES | (_NO_TF32 if without_tf32 else {})).items():
         if base.target.name.startswith(prefixes) and problem.failure.stage not in ("frontend", "host"):
             trials[Remedy(Measure.SET_SWITCH, f"{name}={value}")] = replace(
                 base, switches={**base.switches, name: value}

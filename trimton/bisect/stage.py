@@ -1,20 +1,17 @@
 """Finds where a failure starts and stops, and what avoids it."""
 
 from trimton.bisect.builds import search_builds
-from trimton.bisect.kernel_options import takes_kernel_options
 from trimton.bisect.luck import passed_by_luck
-from trimton.bisect.parameters import vary_parameters
 from trimton.bisect.passes import leave_out_passes
-from trimton.bisect.remedies import try_remedies
+from trimton.bisect.seeking import seek_workarounds
 from trimton.bisect.targets import vary_target
-from trimton.bisect.workarounds import try_on_original
+from trimton.bisect.whole_program import replay_on_other_release, try_on_program
 from trimton.model.observation import Code
 from trimton.model.records import Bisecting, Reason
 from trimton.model.trial import REPLAY
 from trimton.problems.bench import Bench
 from trimton.problems.problem import Problem
 from trimton.problems.releases import search_releases
-from trimton.reduce.python.program import Program
 from trimton.runner.runner import Interrupted
 
 
@@ -31,7 +28,7 @@ def _bisect(problem: Problem, bench: Bench) -> None:
     problem.job.evidence.add(Bisecting(on_card and bool(problem.launch), limits if bench.hangs else None))
     is_script = problem.minimized.action != REPLAY
     if is_script:
-        _vary_launch(problem, bench)
+        seek_workarounds(bench)
     if is_script and not on_card:  # that a kernel compiles for another card says nothing of how it runs there
         vary_target(bench)
     if is_script and problem.suspects_compiler and problem.failure.stage not in ("frontend", "load", "host"):
@@ -39,23 +36,13 @@ def _bisect(problem: Problem, bench: Bench) -> None:
     # Last, so that a slow network costs only the releases that it holds up.
     _vary_release(bench)
     if is_script and not on_card and passed_by_luck(bench):  # what it passed is run again, more often
-        try_on_original(bench)
+        try_on_program(bench)
         vary_target(bench)
         _vary_release(bench)
+    replay_on_other_release(bench)
 
 
 def _vary_release(bench: Bench) -> None:
     tried = search_releases(Code.MINIMIZED, bench, search_releases(Code.ORIGINAL, bench))
     search_releases(Code.ORIGINAL, bench, tried)
     search_builds(bench)
-
-
-def _vary_launch(problem: Problem, bench: Bench) -> None:
-    bench.start("Looking for workarounds")
-    launch = Program.parse(problem.launch, captured=True) if problem.launch else None
-    if launch:
-        vary_parameters(launch, bench)
-    if problem.suspects_compiler:
-        if not (problem.failure.is_about_size and takes_kernel_options(problem.origin)):  # those are the remedy
-            try_remedies(launch, bench)
-        try_on_original(bench)

@@ -1,50 +1,92 @@
-"""The changes with which the failing launch works, and whether the whole script then does."""
+"""The changes with which the failing launch works, and which of them its user is offered."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 
+from trimton.bisect.failing_launch import is_generated, is_in_library
 from trimton.bisect.kernel_options import takes_kernel_options
-from trimton.model.answers import Answer, answers, ran_whole_program
-from trimton.model.change import DEFAULT, Configuration, Measure, Remedy, Role, Setting, is_workaround
+from trimton.bisect.workaround_module import needs_module
+from trimton.model.answers import Answer, answers
+from trimton.model.change import (
+    Configuration,
+    DroppedConfigs,
+    Fix,
+    Part,
+    Remedy,
+    Role,
+    Setting,
+    Together,
+    is_workaround,
+)
 from trimton.model.evidence import Evidence
 from trimton.model.failure import RUN_STAGE
 from trimton.model.observation import Code, Observation, Purpose
-from trimton.model.records import Diagnosis
+from trimton.model.records import Diagnosis, FirstRun
 from trimton.model.result import Outcome
-from trimton.model.trial import Trial
+from trimton.model.toolchain import build_order, is_release
 from trimton.probe.launches import Origin
-from trimton.probe.request import FLEX_ATTENTION
-from trimton.problems.bench import Bench
-
-MOST_TRIED = 4  # the whole script costs far more than one launch
-
-Fix = Configuration | Remedy
 
 
-def try_on_original(bench: Bench) -> None:
-    evidence, original = bench.job.evidence, bench.problem.original
-    if bench.problem.launch and ran_whole_program(evidence):
-        trials = [(fix, trial) for fix in fixes(evidence) if (trial := _applied(fix, original, evidence))]
-        bench.observe(Purpose.WORKAROUND, Code.ORIGINAL, dict(trials[:MOST_TRIED]))
+@dataclass(frozen=True)
+class WorkaroundsSought:
+    pass
 
 
-def _applied(fix: Fix, original: Trial, evidence: Evidence) -> Trial | None:
-    """None for a change to the kernel's source, which may live in a library."""
-    if isinstance(fix, Configuration):
-        values = {each.name: None if each.value == DEFAULT else int(each.value) for each in fix.settings}
-        kernel = FLEX_ATTENTION if takes_kernel_options(origin_of(evidence)) else fix.kernel
-        return replace(original, details={**original.details, "overrides": {kernel: values}})
-    name, _, value = fix.code.partition("=")
-    return replace(original, switches={**original.switches, name: value}) if fix.measure is Measure.SET_SWITCH else None
+@dataclass(frozen=True)
+class Replayed:
+    """How many of a command's launches were run with a change or, without one, on another release."""
+
+    change: Fix | None
+    tried: int
+    recorded: int
 
 
-def fixes(evidence: Evidence) -> list[Fix]:
-    """Best first."""
-    remedies = (change for change in _passing(evidence, Purpose.REMEDY) if isinstance(change, Remedy))
-    if (origin := origin_of(evidence)) and origin.operations:  # Inductor writes the kernel anew each time
-        switches = (each for each in remedies if each.measure in (Measure.SET_SWITCH, Measure.UNSET_SWITCH))
-        return [*(_configurations(evidence) if takes_kernel_options(origin) else ()), *switches]
-    return [*_configurations(evidence), *remedies]
+def offered(evidence: Evidence) -> list[Fix]:
+    """Not one after which the program still fails this way. Those with which it works come first."""
+    seen = on_program(evidence)
+    outcomes = {fix: answer.outcome for fix, answer in seen.items()}
+    extended = [fix for fix in seen if isinstance(fix, Together) and outcomes[fix] is not Outcome.SAME]
+    kept: list[Fix] = [*(fix for fix in fixes(evidence) if outcomes.get(fix) is not Outcome.SAME), *extended[-1:]]
+    kept.sort(key=lambda fix: outcomes.get(fix) is not Outcome.PASSES)
+    with_module = [fix for fix in kept if needs_module(fix)]  # there is one such file
+    return [fix for fix in kept if fix not in with_module[1:]]
+
+
+def on_program(evidence: Evidence) -> dict[object, Answer]:
+    """By change: what the whole script did with it, or a command's recorded launches."""
+    return tried(evidence, Purpose.WORKAROUND)
+
+
+def fixes(evidence: Evidence) -> list[Part]:
+    """That work on the launch, and that its user can apply. Best first."""
+    origin = origin_of(evidence)
+    can_launch = not is_generated(origin) or takes_kernel_options(origin)
+    can_edit = not (is_generated(origin) or is_in_library(origin))
+    return [
+        *evidence.all(DroppedConfigs)[-1:],
+        *(_configurations(evidence) if can_launch else ()),
+        *(each for each in remedies(evidence) if can_edit or not each.edits_kernel),
+    ]
+
+
+def remedies(evidence: Evidence) -> list[Remedy]:
+    return [change for change in _passing(evidence, Purpose.REMEDY) if isinstance(change, Remedy)]
+
+
+def other_release(evidence: Evidence) -> tuple[str, Answer] | None:
+    """The nearest later release on which the original passes, else the nearest earlier one."""
+    first = evidence.last(FirstRun)
+    assert first
+    passing = {
+        at.release: answer
+        for at, answer in answers(evidence).items()
+        if (at.code, at.target, at.change) == (Code.ORIGINAL, first.trial.target.name, None)
+        and answer.outcome is Outcome.PASSES
+        and is_release(at.release)
+    }
+    ordered = sorted(passing, key=build_order)
+    later = [each for each in ordered if build_order(each) > build_order(first.release)]
+    return next(((each, passing[each]) for each in later or ordered[::-1]), None)
 
 
 def origin_of(evidence: Evidence) -> Origin | None:
@@ -55,15 +97,15 @@ def _configurations(evidence: Evidence) -> Iterator[Configuration]:
     """Nearest first. The search for a combination ends on its nearest."""
     if not (failure := evidence.failure):
         return
-    # A library's host code derives its blocks from the data, and may rule any other out.
-    origin = origin_of(evidence)
-    keeps_blocks = failure.stage == RUN_STAGE or bool(origin and origin.library and not takes_kernel_options(origin))
 
     def is_offered(change: Configuration) -> bool:
-        return bool(change.settings) and all(is_workaround(each.role, keeps_blocks) for each in change.settings)
+        roles = [each.role for each in change.settings]
+        return bool(roles) and all(is_workaround(role, keeps_blocks=failure.stage == RUN_STAGE) for role in roles)
 
     single = list(filter(is_offered, nearest_passing(evidence)))
-    yield from sorted(single, key=lambda each: _distance(each.settings[0], failure.is_about_size))
+    # A library's block was shown harmless on one launch only, so there any option is the safer change.
+    counts_steps = failure.is_about_size and not is_in_library(origin_of(evidence))
+    yield from sorted(single, key=lambda each: _distance(each.settings[0], counts_steps))
     combined = [each for each in _passing(evidence, Purpose.COMBINATION) if isinstance(each, Configuration)]
     yield from (each for each in combined[-1:] if is_offered(each) and each not in single)
 
@@ -87,6 +129,7 @@ def _passing(evidence: Evidence, purpose: Purpose) -> list[object]:
 
 
 def tried(evidence: Evidence, purpose: Purpose) -> dict[object, Answer]:
-    """By change."""
-    wanted = {(each.code, each.change) for each in evidence.all(Observation) if each.purpose is purpose}
+    """By change. What was tried on a later launch says nothing of the failing one."""
+    asked = (each for each in evidence.all(Observation) if each.purpose is purpose)
+    wanted = {(each.code, each.change) for each in asked if each.code is not Code.LATER_LAUNCH}
     return {at.change: answer for at, answer in answers(evidence).items() if (at.code, at.change) in wanted}

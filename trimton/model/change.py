@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 DEFAULT = "default"  # the value of an option that is not given
 
+Config = tuple[tuple[str, bool | int | float | None], ...]  # of an autotuner: what sets it apart from the others
+
 
 class Role(Enum):
     OPTION = auto()
@@ -25,6 +27,21 @@ class Setting:
 class Configuration:
     kernel: str
     settings: tuple[Setting, ...]
+    in_library: bool = False
+
+
+@dataclass(frozen=True)
+class OtherConfig:
+    """Of the autotuner that made the launch."""
+
+    config: Config
+
+
+@dataclass(frozen=True)
+class DroppedConfigs:
+    kernel: str
+    configs: tuple[Config, ...]
+    in_library: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,8 +63,27 @@ class Remedy:
     measure: Measure
     code: str
 
+    @property
+    def edits_kernel(self) -> bool:
+        return self.measure in (Measure.PASS_TO_DOT, Measure.DROP_LOOP_HINT)
 
-Change = Configuration | LeftOut | Remedy
+
+Part = Configuration | DroppedConfigs | Remedy
+
+
+@dataclass(frozen=True)
+class Together:
+    """What the failing launch needs, and what the launches after it do."""
+
+    parts: tuple[Part, ...]
+
+
+Fix = Part | Together
+Change = Fix | OtherConfig | LeftOut
+
+
+def parts_of(fix: Fix) -> tuple[Part, ...]:
+    return fix.parts if isinstance(fix, Together) else (fix,)
 
 
 def is_workaround(role: Role, keeps_blocks: bool) -> bool:

@@ -11,6 +11,8 @@ from trimton.model.result import Outcome
 class Code(Enum):
     ORIGINAL = auto()  # what the user gave
     LAUNCH = auto()  # its failing launch, unreduced
+    LATER_LAUNCH = auto()  # one that fails once a workaround has mended that
+    RECORDED = auto()  # a command's launches
     COPY = auto()  # any other start of a search: the script with its modules joined in, or a long kernel cut short
     MINIMIZED = auto()  # the main result: a script or, where MLIR was given, a module
     MASKED = auto()  # that script, with its secrets masked
@@ -34,6 +36,7 @@ class Purpose(Enum):
     PASS = auto()
     PARAMETER = auto()
     COMBINATION = auto()  # of parameters, where no one is enough
+    CONFIG = auto()  # of the launch's autotuner
     REMEDY = auto()
     WORKAROUND = auto()  # on the whole script
     TEST = auto()  # of a test that was written for Triton

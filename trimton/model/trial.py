@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from trimton.model.change import Config
 from trimton.model.failure import Failure
 from trimton.model.targets import Target
 from trimton.model.trouble import Trouble
@@ -83,6 +84,14 @@ class Incident:
     generation: Generation | None = field(default=None, repr=False)  # of a kernel that Inductor wrote
     target: str | None = None  # of the failing compilation, where the script chose another than the trial's
     crash: Crash | None = None  # only where the trial asked for its stack
+    configs: tuple[Config, ...] = ()  # of the autotuner that made the launch
+
+
+@dataclass(frozen=True)
+class RecordedLaunch:
+    kernel: str
+    script: str
+    failure: Failure | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,7 @@ class Run:
     trouble: Trouble | None = None  # why nothing can be concluded
     gaps: tuple[Trouble, ...] = ()  # in the simulation; the run stands as far as it went
     left_out: tuple[Trouble, ...] = ()  # tests that could not run, where others did
+    recorded: tuple[RecordedLaunch, ...] = field(default=(), repr=False)  # a command's, in order
     facts: Facts = Facts()  # noqa: RUF009 (it is frozen)
     types: Mapping[str, Any] = field(default_factory=dict, repr=False)
     output: str = field(default="", repr=False)

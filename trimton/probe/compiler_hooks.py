@@ -8,9 +8,9 @@ from typing import Any
 
 from triton.runtime.autotuner import Autotuner
 
-from . import ahead_of_time, expression_types, pass_tracing, releases
+from . import ahead_of_time, expression_types, pass_tracing, releases, workarounds
+from .capture.configs import distinguished
 from .capture.launch import Launch
-from .facts import Facts
 from .named_target import named_target
 from .patching import around
 from .simulated import driver
@@ -26,17 +26,14 @@ def install() -> None:
     ahead_of_time.install()
     around(Autotuner, "_bench", _bench)
     around(Autotuner, "run", _tune)
+    around(Autotuner, "prune_configs", _prune)
     pass_tracing.install()
     expression_types.install()
 
 
 def _launch(run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
+    args, kwargs = workarounds.before_launch(kernel, args, kwargs)
     releases.reread_switches()
-    if overrides := watch.request.overrides.get(kernel.fn.__name__):
-        watch.journal.note(Facts(overridden=True))
-        args = tuple(overrides.get(name, value) for name, value in zip(kernel.arg_names, args, strict=False))
-        named = {name: value for name, value in overrides.items() if name not in kernel.arg_names[: len(args)]}
-        kwargs = {name: value for name, value in (kwargs | named).items() if value is not None or name not in named}
     with watch.launching(launch := Launch(kernel, args, kwargs)):
         return run(*args, **kwargs) if kwargs.get("warmup") or watch.request.real else driver.simulate(run, launch)
 
@@ -51,6 +48,13 @@ def _tune(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return run(*args, **kwargs)
     finally:
         watch.activity.finish_tuning()
+        watch.configs = []
+
+
+def _prune(prune: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    configs = list(prune(*args, **kwargs))
+    watch.configs = distinguished(configs)
+    return configs
 
 
 def _bench(bench: Callable[..., Any], tuner: Any, /, *args: Any, **kwargs: Any) -> Any:

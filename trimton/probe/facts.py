@@ -26,7 +26,7 @@ class Facts:
     generated_by: str | None = None  # the version of torch, where it generated a kernel
     passes_run: Sequence[str] = ()  # only when asked to leave one out
     exit_message: str | None = None
-    overridden: bool = False  # the request's overrides met a launch
+    overridden: bool = False  # the request's overrides or sources met a launch
     capture_error: str | None = None
     asks_for_interpreter: bool = False
     assumed_device: bool = False
@@ -64,6 +64,7 @@ class Facts:
     interpreted: Interpreted | None = None
     operations: Sequence[str] | None = None  # that the compiler kept
     widest_access: int | None = None
+    writes_the_same: bool = False  # with the request's other block sizes
     compared: bool = False  # the GPU ran what the interpreter did
 
     @property

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+NOT_OPTIONS = ("grid", "warmup", "stream", "device", "device_type")  # keywords that the compiler never sees
+
 
 @dataclass(frozen=True)
 class SourceLine:

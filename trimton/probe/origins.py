@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .launches import Operation, Origin, SourceLine
+from .launches import NOT_OPTIONS, Operation, Origin, SourceLine
 
 TEXT_CHARACTERS = 200
 _DIAGNOSTIC = re.compile(
@@ -24,7 +24,6 @@ _DIAGNOSTIC = re.compile(
 )
 GENERATION, COPY_OF = "trimton_generation", "trimton_copy_of"  # attributes of a kernel that Inductor wrote
 _NOT_THE_USERS = (Path(__file__).parent, Path(sysconfig.get_path("stdlib")))
-_NOT_OPTIONS = ("grid", "warmup", "stream", "device", "device_type")
 
 
 def origin_of(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any], project: Path) -> Origin:
@@ -117,5 +116,5 @@ def _config(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[
     return {
         name: repr(value)
         for name, value in given.items()
-        if type(value) in (bool, int, float) and (name in constants or name not in (*kernel.arg_names, *_NOT_OPTIONS))
+        if type(value) in (bool, int, float) and (name in constants or name not in (*kernel.arg_names, *NOT_OPTIONS))
     }

@@ -54,8 +54,15 @@ class Request:
     keep_whole_stage: bool = False  # keep the input of the failing stage, and not of its step
     stack: bool = False  # record the return addresses of a crash in the compiler
     leave_out: str | None = None  # a pass. An empty name leaves none out, and lists those that run
-    overrides: Mapping[str, Mapping[str, int | None]] = field(default_factory=dict)  # by kernel; None drops an option
     unrelated_variables: Sequence[str] = ()  # of the user's shell
+    records_launches: bool = False  # each that compiles is kept as a script
+
+    # For a workaround.
+    overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by kernel; None drops an option
+    sources: Mapping[str, str] = field(default_factory=dict)  # what is compiled in the place of a kernel's own
+    unset_switches: Sequence[str] = ()
+    preamble: str = ""  # runs before the program
+    resized: Mapping[str, int] = field(default_factory=dict)  # blocks, for the interpreter to compare
 
     # For a replay.
     passes: Sequence[str] = ()

@@ -8,7 +8,7 @@ import sys
 import types
 from pathlib import Path
 
-from . import compiler_hooks, pytest_plugin, simulated, spawning, writes
+from . import compiler_hooks, pytest_plugin, simulated, spawning, workarounds, writes
 from .checks.excusing import own_modules, run_as_main
 from .ending import to_the_very_end
 from .exceptions import chain
@@ -28,6 +28,7 @@ def run(request: Request, journal: Journal) -> None:
         spawning.fork_instead()
         own_modules.are_in(Path.cwd())
     watch.start(request, journal)
+    workarounds.prepare()
     watch_lookups(journal)
     incidents = Incidents(journal)
     _listen_to_pytest(incidents, is_at_home=bool(request.home))

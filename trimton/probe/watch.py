@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .capture.launch import Launch
 
 SNAPSHOT_ATTRIBUTE = "trimton_snapshot"
+MOST_RECORDED = 500  # launches of one process
 
 
 class Watch:
@@ -35,6 +36,9 @@ class Watch:
         self.stage: str | None = None
         self._launch: Launch | None = None
         self._origin: Origin | None = None
+        self._script: str | None = None  # of that launch
+        self._recorded = 0
+        self.configs: list[dict[str, Any]] = []  # of the autotuner that is at work
         self.project = Path.cwd()
         self._other_target: str | None = None  # of the compilation in hand, where it is not the trial's
         self._index = 0
@@ -46,7 +50,7 @@ class Watch:
 
     @contextlib.contextmanager
     def launching(self, launch: Launch) -> Iterator[None]:
-        self._launch, self._origin = launch, None
+        self._launch, self._origin, self._script = launch, None, None
         try:
             yield
         except Exception as error:
@@ -81,7 +85,7 @@ class Watch:
             # The lines of a kernel that Inductor wrote or copied are in no file of the user's.
             if self.request.capture and self._origin and self._launch and not is_inductors(self._launch.kernel):
                 line = failing_line(self.failing_places, self.journal.diagnostics.text(), self.project)
-                self.journal.origin.put(asdict(replace(self._origin, failing=line)))
+                self.journal.origin.put({**asdict(replace(self._origin, failing=line)), "configs": self.configs})
             setattr(error, SNAPSHOT_ATTRIBUTE, self.journal.snapshot())
             if self._launch is None:
                 self.compile_errors.append(error)
@@ -136,6 +140,9 @@ class Watch:
         """A launch of what is compiled already has no record."""
         if self._origin:
             self.journal.note(Facts(launches=[LaunchRecord(replace(self._origin, operations=()), compiled)]))
+            if compiled and self._script and self.request.records_launches and self._recorded < MOST_RECORDED:
+                self._recorded += 1
+                self.journal.launches.append([self._origin.kernel, self._script])
 
     def _capture(self) -> None:
         if launch := self._launch:
@@ -146,8 +153,10 @@ class Watch:
             try:
                 self._origin = origin_of(launch.kernel, launch.args, launch.kwargs, self.project)
                 made = getattr(launch.kernel, GENERATION, None)
-                self.journal.origin.put({**asdict(self._origin), "generation": made and asdict(made)})
-                self.journal.launch.put(to_script(launch, self.request.unrelated_variables))
+                beside = {"generation": made and asdict(made), "configs": self.configs}
+                self.journal.origin.put({**asdict(self._origin), **beside})
+                self._script = to_script(launch, self.request.unrelated_variables)
+                self.journal.launch.put(self._script)
             except Exception as error:  # the whole script is reduced instead
                 self.journal.launch.clear()
                 self.journal.note(Facts(capture_error=f"{type(error).__name__}: {error}"))

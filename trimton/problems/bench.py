@@ -16,7 +16,6 @@ from trimton.problems.problem import Problem
 # Of the run's limit for one compiler step. A row of trials that each hang in full would take the whole budget.
 SHORT_SHARE = 1 / 6
 SHORTEST_SECONDS = 2
-_UNCHANGED = Verdict.unavailable(Doubt.NOT_CHANGED)
 
 Key = TypeVar("Key", bound=Change | str)  # what was changed; a release or a target is in the trial itself
 
@@ -41,8 +40,7 @@ class Bench:
         open_trials = trials
         for number in range(1, self.problem.runs_to_pass(code) + 1):
             for (key, trial), run in zip(open_trials.items(), self.run_all(list(open_trials.values())), strict=True):
-                is_unchanged = "overrides" in trial.details and not run.facts.overridden  # as with `triton.compile`
-                found[key] = _UNCHANGED if is_unchanged else self.problem.classify(trial, run), number
+                found[key] = self.problem.classify(trial, run), number
             open_trials = {key: trials[key] for key in open_trials if found[key][0].outcome is Outcome.PASSES}
         for key, (verdict, runs) in found.items():
             tally = (int(verdict.outcome is Outcome.SAME), runs)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from trimton.model.answers import runs_needed
+from trimton.model.change import Config
 from trimton.model.failure import Blame, Failure, Kind
 from trimton.model.observation import SAME, Code, Purpose, Verdict
 from trimton.model.progress import Step
@@ -58,6 +59,14 @@ class Problem(ABC):
     def origin(self) -> Origin | None:
         return self._incident.origin
 
+    @property
+    def configs(self) -> tuple[Config, ...]:
+        return self._incident.configs
+
+    def isolate_launch(self) -> bool:
+        """Sets `launch` before any reduction has, if that can be done."""
+        return False
+
     def locate(self, origin: Origin) -> None:
         self._incident = replace(self._incident, origin=origin)
         self.diagnose(self.failure, self.others)
@@ -108,7 +117,7 @@ class Problem(ABC):
         return verdicts
 
     def plain(self, trial: Trial) -> Trial:
-        """With its passes run together, exactly as without Trimton. A whole stage is then one step,."""
+        """With its passes run together, exactly as without Trimton. A whole stage is then one step."""
         patience = 1 if self.hangs or trial.real else STAGE_PATIENCE
         return replace(
             trial, traced=False, hang_seconds=patience * (trial.hang_seconds or self.job.options.hang_seconds)

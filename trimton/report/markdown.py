@@ -21,6 +21,7 @@ OPEN_LINES = 30  # a longer script is collapsed
 OPEN_NOTES = 4
 MESSAGE_LINES = 8
 _ATTACHED = {
+    "workaround.py": ("workaround.py", "python"),
     "minimized_torch.py": ("The torch operations that are enough", "python"),
     "reproducer.mlir": ("MLIR reproducer", "mlir"),
     "reproducer.ll": ("LLVM IR", "llvm"),

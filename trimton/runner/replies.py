@@ -18,6 +18,7 @@ from trimton.runner import troubles
 from trimton.runner.other_targets import without_other_targets
 from trimton.runner.records import read_facts, read_record
 
+_Configs = list[dict[str, bool | int | float | None]]
 _LIBRARY_BYTES = 1 << 32
 _SPAWNS = "A process that the script spawned did not get to its end."
 _NEEDS_REAL_GPU = re.compile(
@@ -143,6 +144,8 @@ class _Reading:
         script = launch and self._text(launch)
         caught = bool(record.get("caught"))
         incident = Incident(failure, _position(record), script, module, calls, origin, caught, generation, crash=crash)
+        configs = read_record(_Configs, record["origin"].get("configs", []) if origin else [])
+        incident = dataclasses.replace(incident, configs=tuple(tuple(each.items()) for each in configs))
         self._incidents.append(dataclasses.replace(incident, target=(record.get("step") or {}).get("target")))
 
     def _module(self, kept: Mapping[str, Any]) -> Module:

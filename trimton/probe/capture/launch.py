@@ -9,9 +9,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..launches import NOT_OPTIONS
 from .definitions import Definitions
 
-_NOT_OPTIONS = ("grid", "warmup", "stream", "device", "device_type")
 _SWITCH = re.compile(
     r"(TRITON|MLIR|LLVM|DISABLE|ENABLE|AMDGCN|NVPTX|PTXAS|OPTIMIZE|ALLOW_LHS|STORE_TMEM)_\w+(?<!_PATH)(?<!_DIR)(?<!_HOME)"
 )
@@ -50,7 +50,7 @@ def _options(launch: Launch) -> dict[str, Any]:
     return {
         key: value
         for key, value in launch.kwargs.items()
-        if key not in launch.kernel.arg_names and key not in _NOT_OPTIONS and value is not None
+        if key not in launch.kernel.arg_names and key not in NOT_OPTIONS and value is not None
     }
 
 

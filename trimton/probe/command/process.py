@@ -111,9 +111,9 @@ def join(folder: Path) -> None:
         sys.path[:] = [*settings["triton"], *sys.path, *settings["packages"]]
     writes.install()
     faulthandler.enable(process.journal.crash.fd, all_threads=False)  # no parent of ours sees how this one ends
-    watch.start(
-        Request(settings["target"], capture=True, unrelated_variables=settings["unrelated_variables"]), process.journal
-    )
+    unrelated = settings["unrelated_variables"]
+    request = Request(settings["target"], capture=True, records_launches=True, unrelated_variables=unrelated)
+    watch.start(request, process.journal)
     watch.compile_errors = _Caught(process.journal)
     own_modules.are_in(Path(settings["folder"]))
     pytest_plugin.listen(process.record)

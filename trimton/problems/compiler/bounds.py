@@ -50,14 +50,14 @@ def fit_tensors(
     roomy = _edited(program, [tensor.remade(program, "empty", 2 * REACH, REACH + tensor.offset) for tensor in plain])
     trial = card_trials.rehearsed(trial_of(roomy.text), real=False, explain_seconds=SECONDS)
     able = [release for release in dict.fromkeys(releases) if build_order(release) >= build_order(OLDEST_INTERPRETER)]
-    obstacles = ["that takes the interpreter of a later Triton"]
+    obstacle = "that takes the interpreter of a later Triton"
     for release in able[:MOST_INTERPRETERS]:
         report = runner.run(replace(trial, release=release)).facts.interpreted
         if report and not report.error and not report.faults and len(report.extents) == len(tensors):
             return _edited(program, list(_patches(program, tensors, report))), ""
         words = f" ({report.error.splitlines()[0][:ERROR_CHARACTERS]})" if report and report.error else ""
-        obstacles.append("they reach too far" if report and report.faults else f"the interpreter cannot run it{words}")
-    return None, obstacles[-1]
+        obstacle = "they reach too far" if report and report.faults else f"the interpreter cannot run it{words}"
+    return None, obstacle
 
 
 def _patches(program: Program, tensors: list[_Tensor], report: Interpreted) -> Iterator[Patch]:

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from trimton.model.case import Form
 from trimton.model.observation import Code, Purpose
 from trimton.model.progress import Step
 from trimton.model.records import ControlSought
@@ -62,6 +63,10 @@ class Controls:
                 Control(self._job.runner.release, TARGETS[name]) for name in names[:OTHER_TARGETS]
             )
 
+    @property
+    def are_enforced(self) -> bool:
+        return bool(self._enforced)
+
     def hold(self, trial: Trial) -> bool:
         return all(control.allows(*self._outcomes(trial, [control])) for control in self._enforced)
 
@@ -71,7 +76,7 @@ class Controls:
         with self._share(RELEASES_SHARE):
             self._enforced += itertools.islice(self._broken(trial), 1)
             finished = True
-        if self._code is not Code.STEP_INPUT:
+        if self._code is not Code.STEP_INPUT or self._job.case.form is Form.MLIR:  # where it is the main result
             self._job.evidence.add(ControlSought(finished))
         return len(self._enforced) > known
 

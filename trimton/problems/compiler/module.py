@@ -84,7 +84,7 @@ class ModuleReduction(Reduction[Program, Reproducer]):
         return self._finding.incident_in(run) is not None
 
     def is_valid(self, program: Program) -> bool:
-        return not self._controls or self._controls.hold(self._as_delivered(program))
+        return not (self._controls and self._controls.are_enforced) or self._controls.hold(self._as_delivered(program))
 
     def tighten(self, program: Program) -> bool:
         return bool(self._controls and self._controls.tighten(self._as_delivered(program)))

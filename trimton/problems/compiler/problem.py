@@ -11,17 +11,18 @@ from trimton.model.errors import BadInput
 from trimton.model.failure import Failure, Kind
 from trimton.model.finding import Finding
 from trimton.model.observation import Code, Purpose, Verdict
-from trimton.model.records import FirstRun, FrozenKernel, GeneratedCode, Reason
+from trimton.model.records import Draft, FirstRun, FrozenKernel, GeneratedCode, Reason
 from trimton.model.trial import REPLAY, Incident, Run, Trial
 from trimton.problems.compiler.masked_script import check_masked_script
 from trimton.problems.compiler.module import ModuleReduction
-from trimton.problems.compiler.script import ScriptReduction
+from trimton.problems.compiler.script import LAUNCH_NAME, ScriptReduction
 from trimton.problems.compiler.stack import take_stack
 from trimton.problems.compiler.verdicts import classify
-from trimton.problems.generated.survivors import surviving_nodes
+from trimton.problems.generated.remaining import remaining_nodes
 from trimton.problems.generated.torch_script import TorchReduction
 from trimton.problems.problem import Problem
 from trimton.reduce.mlir.reproducer import Reproducer
+from trimton.reduce.python.formatting import formatted
 from trimton.reduce.python.size import count_tokens
 from trimton.reduce.reduction import Reduction
 from trimton.reproduce.card import executed
@@ -87,11 +88,21 @@ class ScriptProblem(_CompilerProblem):
         else:
             yield ModuleReduction(self.finding, self.minimized, Code.MODULE, self)
 
+    def isolate_launch(self) -> bool:
+        launch = self.finding.incident.launch
+        if launch and self.finding.incident_in(self.job.runner.run(self.launch_trial(launch))):
+            self.launch = formatted(launch, captured=True)
+            self.job.evidence.drafts[Code.LAUNCH] = Draft({LAUNCH_NAME: self.launch})
+        return self.launch is not None
+
+    def launch_trial(self, source: str) -> Trial:
+        return Trial.of_script(source, self.finding.target, host_code=False, hang_seconds=self.original.hang_seconds)
+
     def _back_to_torch(self, script: ScriptReduction) -> Iterator[Reduction[Any, Any]]:
         generation, origin = self.finding.incident.generation, self.finding.incident.origin
         if not (generation and generation.nodes and origin and self.launch):
             return
-        if nodes := surviving_nodes([each.text for each in script.history], origin.kernel, generation):
+        if nodes := remaining_nodes([each.text for each in script.history], origin.kernel, generation):
             self.locate(replace(origin, operations=generation.operations(nodes)))
         if self.failure.kind is Kind.FRONTEND_ERROR:
             yield TorchReduction(self.finding, generation, nodes, self.job)

@@ -22,8 +22,9 @@ from trimton.reduce.python.start import choose_start
 from trimton.reduce.reduction import CONFIRMATIONS, Reduction
 from trimton.reduce.search import Schedule
 
+LAUNCH_NAME = "launch.py"
 LATER_STAGES_SHARE = 0.3  # of the budget, kept back for MLIR and bisection
-CONFIGURATION_SHARE = 0.7  # likewise, where a configuration that works is worth more than a small kernel
+SIZE_SHARE = 0.3  # for the search, where the kernel is too large: it hardly shrinks, and each trial is slow
 LONG_KERNEL_STATEMENTS = 500  # compile time grows faster than length, so such a kernel is cut before all else
 DEEPEST_RECURSION = 10_000  # a generated kernel can have a sum of hundreds of terms, each a level of its syntax tree
 
@@ -52,7 +53,7 @@ class ScriptReduction(Reduction[Program, Program]):
         job.evidence.add(Started(program.kernels_only, is_standalone=not start.beside))
         if program.captured:
             self.launch = formatted(program.text, captured=True)
-            job.evidence.drafts[Code.LAUNCH] = Draft({"launch.py": self.launch})
+            job.evidence.drafts[Code.LAUNCH] = Draft({LAUNCH_NAME: self.launch})
         job.evidence.drafts[self.code] = Draft({SCRIPT_NAME: self.launch or program.text}, program.length)
         job.announce(Step.REDUCE, "Capture")
         return program
@@ -68,8 +69,9 @@ class ScriptReduction(Reduction[Program, Program]):
         yield schedule.FOR_LAUNCH if is_launch else schedule.for_script(self._finding.incident.calls)
 
     def seconds_kept_back(self) -> float:
-        share = CONFIGURATION_SHARE if self._finding.failure.is_about_size else LATER_STAGES_SHARE
-        return share * self._job.options.budget if self._job.options.bisect else 0
+        options, left = self._job.options, self._job.runner.seconds_left
+        beyond_share = left - SIZE_SHARE * options.budget if self._finding.failure.is_about_size else 0
+        return max(LATER_STAGES_SHARE * options.budget, beyond_share) if options.bisect else 0
 
     def trial(self, program: Program) -> Trial:
         stop_after = self._finding.incident.position if program.captured else None

@@ -1,9 +1,10 @@
 """The runs that the other claims cite."""
 
-from trimton.model.change import Change, Configuration, LeftOut, Measure
+from trimton.model.change import Change, Configuration, DroppedConfigs, LeftOut, Measure, OtherConfig, Together
 from trimton.model.evidence import Evidence
 from trimton.model.observation import Observation
 from trimton.model.result import Executed, Observed
+from trimton.report.claims.workarounds import config_words
 
 _TAKING_AWAY = (Measure.DROP_LOOP_HINT, Measure.UNSET_SWITCH)
 
@@ -27,6 +28,12 @@ def observations_of(evidence: Evidence) -> tuple[Observed, ...]:
 def _words(change: Change) -> str:
     if isinstance(change, LeftOut):
         return f"without {change.pass_name}"
+    if isinstance(change, Together):
+        return "; ".join(f"{getattr(part, 'kernel', '')} {_words(part)}".strip() for part in change.parts)
+    if isinstance(change, OtherConfig):
+        return config_words(change.config)
+    if isinstance(change, DroppedConfigs):
+        return " and ".join(f"without {config_words(config)}" for config in change.configs)
     if isinstance(change, Configuration):
         return ", ".join(f"{each.name}={each.value}" for each in change.settings)
     return f"without {change.code}" if change.measure in _TAKING_AWAY else change.code

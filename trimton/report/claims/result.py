@@ -17,7 +17,7 @@ from trimton.report.claims.notes import notes_of
 from trimton.report.claims.observations import observations_of
 from trimton.report.claims.summary import status_of, summary_of
 from trimton.report.claims.tests import written_tests
-from trimton.report.claims.workarounds import workarounds_of
+from trimton.report.claims.workarounds import workaround_files, workarounds_of
 
 
 def result_of(evidence: Evidence) -> Result:
@@ -35,7 +35,8 @@ def result_of(evidence: Evidence) -> Result:
         origin=_origin(evidence),
         stack=evidence.last(Stack) if evidence.failure else None,
         tests=tuple(written_tests(evidence)),
-        artifacts={name: text for draft in drafts.values() for name, text in draft.files.items()},
+        artifacts={name: text for each in drafts.values() for name, text in each.files.items()}
+        | workaround_files(evidence),
         size_before=given.size,
         size_after=main.size,
         trials=evidence.trials,
@@ -45,8 +46,8 @@ def result_of(evidence: Evidence) -> Result:
         confirmed=main.confirmation.same if main.confirmation else 0,
         confirmation_runs=main.confirmation.runs if main.confirmation else 0,
         control=control_of(evidence) if main.confirmation else None,
-        bisection=(bisection := bisection_of(evidence)),
-        workarounds=workarounds_of(evidence, bisection),
+        bisection=bisection_of(evidence),
+        workarounds=workarounds_of(evidence),
         observations=observations_of(evidence),
         assumptions=assumptions_of(evidence),
         notes=notes_of(evidence),

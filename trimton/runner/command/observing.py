@@ -9,7 +9,7 @@ from typing import Any
 
 from trimton.model.case import Case
 from trimton.model.targets import Target
-from trimton.model.trial import Incident, Run, Trial
+from trimton.model.trial import Incident, RecordedLaunch, Run, Trial
 from trimton.model.trouble import Cause, Trouble
 from trimton.probe.command.records import PROCESSES, Record
 from trimton.probe.facts import exit_words
@@ -18,7 +18,7 @@ from trimton.probe.scratch import is_disk_full
 from trimton.runner.command.following import OUTPUT, Tell
 from trimton.runner.command.running import run_command
 from trimton.runner.confinement.local_sandbox import ALLOW_WRITE
-from trimton.runner.records import read_facts
+from trimton.runner.records import read_facts, read_record
 from trimton.runner.replies import read_reply
 from trimton.runner.runner import Runner
 from trimton.runner.troubles import signal_name, stopped_by
@@ -50,7 +50,14 @@ def observe_command(case: Case, target: Target, runner: Runner, tell: Tell) -> R
     rest = [each for each in ended.incidents if each.position] if incidents else [*ended.incidents, *handled]
     unshown = (each for each in rest if not any(each.failure.resembles(shown.failure) for shown in incidents))
     if incidents := (*incidents, *(replace(each, launch=None) for each in unshown)):
-        return replace(ended, incidents=incidents, trouble=None)
+        failed = [*ended.incidents, *cut_off.incidents, *handled]
+        launches = [
+            RecordedLaunch(each.origin.kernel, each.launch, each.failure)
+            for each in failed
+            if each.origin and each.launch
+        ]
+        recorded = tuple(dict.fromkeys([*launches, *ended.recorded]))
+        return replace(ended, incidents=incidents, trouble=None, recorded=recorded)
     if status is None:
         stopped = Trouble(Cause.SIMULATION, "The command was stopped before it had ended.")
         return replace(ended, gaps=(*ended.gaps, stopped))
@@ -66,13 +73,20 @@ def _read_processes(scratch: Path) -> Iterator[tuple[Run, Run, Run]]:
             crashes = [{**last, "signal": name} for words, name in _CRASHES.items() if words in said]
             unfinished = [{**last, "signal": _CUT_OFF}] if last["step"] and not crashes else []
             parts = ([*record.incidents.values(), *crashes], record.caught.values(), unfinished)
-            ended, caught, cut_off = (_read(record, incidents, is_disk_full(scratch)) for incidents in parts)
-            yield ended, caught, cut_off
+            facts = [*record.facts.values(), {"ended": True}]
+            ended, caught, cut_off = (_read(facts, incidents, is_disk_full(scratch)) for incidents in parts)
+            yield replace(ended, recorded=_compiled_launches(record)), caught, cut_off
 
 
-def _read(record: Record, incidents: list[Any], is_disk_full: bool) -> Run:
+def _compiled_launches(record: Record) -> tuple[RecordedLaunch, ...]:
+    with contextlib.suppress(ValueError):  # the command can write to its own journal
+        return tuple(RecordedLaunch(*each) for each in read_record(list[tuple[str, str]], record.launches.values()))
+    return ()
+
+
+def _read(facts: list[Any], incidents: list[Any], is_disk_full: bool) -> Run:
     reply = {"folders": [str(Path.cwd())], "is_disk_full": is_disk_full, "cpu_seconds": 0, "output": "", "types": None}
-    return read_reply({**reply, "incidents": incidents, "facts": [*record.facts.values(), {"ended": True}]}, {})
+    return read_reply({**reply, "incidents": incidents, "facts": facts}, {})
 
 
 def _merged(parts: Sequence[Run]) -> Run:
@@ -81,6 +95,7 @@ def _merged(parts: Sequence[Run]) -> Run:
         trouble=next((part.trouble for part in parts if part.trouble), None),
         gaps=tuple(dict.fromkeys(gap for part in parts for gap in part.gaps)),
         left_out=tuple(each for part in parts for each in part.left_out),
+        recorded=tuple(each for part in parts for each in part.recorded),
         facts=read_facts(part.facts.stated() for part in parts),
     )
 
@@ -93,7 +108,7 @@ def _alone(incidents: Sequence[Incident], target: Target, runner: Runner) -> tup
             distinct.setdefault(incident.failure.signature, incident)
     runs = runner.run_all(Trial.of_script(each.launch or "", target, capture=True) for each in distinct.values())
     return tuple(
-        replace(alone, launch=seen.launch, origin=seen.origin, was_caught=seen.was_caught)
+        replace(alone, launch=seen.launch, origin=seen.origin, was_caught=seen.was_caught, configs=seen.configs)
         for seen, run in zip(distinct.values(), runs, strict=True)
         for alone in run.incidents
         if alone.failure.resembles(seen.failure) or seen.failure.message == _CUT_OFF

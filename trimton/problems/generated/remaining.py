@@ -21,7 +21,7 @@ class _Use:
     statement: str
 
 
-def surviving_nodes(history: Sequence[str], kernel: str, generation: Generation) -> list[str]:
+def remaining_nodes(history: Sequence[str], kernel: str, generation: Generation) -> list[str]:
     """`history` holds the launch, and then each script that was made of the one before."""
     tags = {}
     for function, use in _uses(history[0]):

@@ -1,0 +1,46 @@
+"""Which of a library kernel's blocks can be changed from outside, where its grid and buffers stay as they are."""
+
+import ast
+from dataclasses import replace
+
+from trimton.bisect.knobs import Knob
+from trimton.model.change import Role
+from trimton.model.trial import Trial
+from trimton.problems.bench import Bench
+from trimton.reduce.python.program import Program
+from trimton.reduce.python.syntax import called_name
+
+SECONDS = 10  # for the interpreter, with each size
+
+
+def as_library_allows(launch: Program, knobs: list[Knob], bench: Bench) -> list[Knob]:
+    """A block stays one if a loop steps by it, and the kernel writes the same with a smaller one.
+
+    Any other is part of the problem: the library's host code has sized something by it.
+    """
+    stepping = _names_in_ranges(launch)
+    sizes = [
+        (knob, size)
+        for knob in knobs
+        if knob.role is Role.BLOCK_SIZE and knob.name in stepping
+        for size in knob.settings
+        if int(knob.value) % int(size) == 0
+    ]
+    base = Trial.of_script(launch.text, bench.problem.original.target, action="resize", host_code=False)
+    runs = bench.run_all(
+        [replace(base, details={"resized": {knob.name: int(size)}, "explain_seconds": SECONDS}) for knob, size in sizes]
+    )
+    harmless = [pair for pair, run in zip(sizes, runs, strict=True) if run.facts.writes_the_same]
+
+    def allowed(knob: Knob) -> Knob:
+        settings = {size: edit for size, edit in knob.settings.items() if (knob, size) in harmless}
+        return replace(knob, settings=settings) if settings else replace(knob, role=Role.PROBLEM)
+
+    return [allowed(knob) if knob.role is Role.BLOCK_SIZE else knob for knob in knobs]
+
+
+def _names_in_ranges(launch: Program) -> set[str]:
+    """A block that only covers a whole axis may be too large for this launch, and just right for the next."""
+    loops = (node.iter for kernel in launch.kernels for node in ast.walk(kernel) if isinstance(node, ast.For))
+    ranges = (each for each in loops if called_name(each) in ("range", "static_range"))
+    return {node.id for each in ranges for node in ast.walk(each) if isinstance(node, ast.Name)}
