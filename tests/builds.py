@@ -3,7 +3,7 @@
 import os
 import zipfile
 
-from trimton.toolchains.builds import installed_package
+from trimton.toolchains.builds import package_of
 from trimton.toolchains.provision import provide
 
 HANDING_OVER = """\
@@ -15,12 +15,12 @@ __version__ = '{version}'
 BACKENDS = "[triton.backends]\namd = triton.backends.amd\nnvidia = triton.backends.nvidia\n"
 
 
-def package_of(release, version):
+def files_of(release, version):
     """With no release, it only has a version."""
     if not release:
         return {"__init__.py": f"__version__ = '{version}'\n", "_C/libtriton.so": ""}
     with provide(release) as toolchain:
-        package = str(toolchain.triton / "triton" if toolchain.triton else installed_package())
+        package = str(package_of(toolchain.build))
     return {
         "__init__.py": HANDING_OVER.format(package=package, version=version),
         "_C/libtriton.so": "",
@@ -32,7 +32,7 @@ def make_wheel(folder, version, release=None, day=1, name="triton", tag="py3-non
     stem = f"{name.replace('-', '_')}-{version}"
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
     contents = {
-        **{f"triton/{path}": text for path, text in (package_of(release, version) | dict(files)).items()},
+        **{f"triton/{path}": text for path, text in (files_of(release, version) | dict(files)).items()},
         f"{stem}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
         f"{stem}.dist-info/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         f"{stem}.dist-info/entry_points.txt": BACKENDS,
@@ -46,7 +46,7 @@ def make_wheel(folder, version, release=None, day=1, name="triton", tag="py3-non
 
 
 def make_folder(site, version, release=None):
-    for name, text in package_of(release, version).items():
+    for name, text in files_of(release, version).items():
         (path := site / "triton" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         os.utime(path, (1_700_000_000, 1_700_000_000))  # the same build in every run

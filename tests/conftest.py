@@ -4,6 +4,10 @@ import pytest
 
 # Bisection would otherwise fetch gigabytes. Commands and workers that the tests start inherit this.
 os.environ["TRIMTON_RELEASES"] = "3.3.1,3.6.0,newest"
+# No test may reach GitHub, or read the clone and builds of whoever runs it. One that wants commits serves its own.
+os.environ["TRIMTON_COMMITS_API"] = "off"
+for name in ("TRIMTON_TRITON_REPO", "TRIMTON_BUILDS", "TRIMTON_NIGHTLY_INDEX"):
+    os.environ.pop(name, None)
 
 
 @pytest.hookimpl(wrapper=True)

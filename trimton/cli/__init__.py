@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from trimton.cli.bisect import bisect
 from trimton.cli.capture import capture
 from trimton.cli.check import check
 from trimton.cli.env import env
@@ -23,7 +24,7 @@ class _Commands(click.Group):
             context.exit(error.exit_code)
 
 
-@click.group(cls=_Commands, commands=[minimize, capture, check, replay, env, submit])
+@click.group(cls=_Commands, commands=[minimize, capture, check, bisect, replay, env, submit])
 @click.version_option(package_name="trimton")
 def main() -> None:
     """Cut a failing Triton script down to the smallest kernel that fails the same way."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from trimton.bisect.commits.git import repository_at
 from trimton.intake.limits import read_file
 from trimton.intake.text import decode
 from trimton.model.options import Options
@@ -37,6 +38,8 @@ def _read_environment(_context: click.Context, _parameter: click.Parameter, path
     return decode(path.name, read_file(path)) if path else ""
 
 
+REPOSITORY = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
 triton = click.option(
     "--triton", metavar="VERSION", help="The Triton release. Default: the report's, else this machine's."
 )
@@ -47,6 +50,17 @@ build = click.option(
 )
 also = click.option(
     "--also", metavar="BUILD", multiple=True, help="A build, or a folder of wheels, to bisect too. Repeatable."
+)
+triton_repo = click.option(
+    "--triton-repo",
+    type=REPOSITORY,
+    callback=lambda _context, _parameter, path: path and repository_at(path),
+    help="A clone of Triton to take suspect commits from. Default: GitHub's API.",
+)
+triton_opt = click.option(
+    "--triton-opt",
+    type=click.Path(exists=True, dir_okay=False, executable=True, resolve_path=True, path_type=Path),
+    help="The triton-opt of a source build, to replay the reproducer with.",
 )
 gpu = click.option("--gpu", metavar="NAME", help="A target such as sm_90 or gfx942, or a card's name.")
 environment = click.option(

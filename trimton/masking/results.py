@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from trimton.diagnosis.essence import essence_of
 from trimton.masking import Masker
+from trimton.model.boundary import Boundary
 from trimton.model.failure import Failure
 from trimton.model.result import Cell, Result
 from trimton.model.trial import Run, Trial
@@ -37,6 +38,7 @@ def masked(result: Result, *, keep_paths: bool = False) -> Result:
             found,
             releases=_cells(found.releases, mask),
             builds=_cells(found.builds, mask),
+            boundaries=tuple(_boundary(each, mask) for each in found.boundaries),
             targets=_cells(found.targets, mask),
             passes=_cells(found.passes, mask),
         ),
@@ -85,6 +87,11 @@ def _origin(origin: Origin, mask: _Mask) -> Origin:
         test=origin.test and mask(origin.test),
         operations=tuple(replace(each, source=line(each.source)) for each in origin.operations),
     )
+
+
+def _boundary(boundary: Boundary, mask: _Mask) -> Boundary:
+    suspects = tuple(replace(each, subject=mask(each.subject)) for each in boundary.suspects)
+    return replace(boundary, suspects=suspects, unread=boundary.unread and mask(boundary.unread))
 
 
 def _cells(cells: Iterable[Cell], mask: _Mask) -> tuple[Cell, ...]:

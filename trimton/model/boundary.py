@@ -35,4 +35,5 @@ class Boundary:
     commits: int | None = None  # between the two; None where no history was read
     suspects: tuple[Suspect, ...] = ()  # best first
     is_estimate: bool = False  # the history has no tag or hash for an end, which was placed by its files
+    unread: str | None = None  # why the history could not be read, unless the machine is offline
     is_public: bool = False  # the commits are known to be in Triton's own repository

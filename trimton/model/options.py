@@ -13,6 +13,7 @@ class Options:
     bisect: bool = True
     builds: tuple[str, ...] = ()  # to bisect too: wheels, folders, versions or "nightly". A case may run on one
     triton_repo: Path | None = None  # a clone to take suspects from, in place of GitHub's API
+    triton_opt: Path | None = None  # replays the delivered reproducer
     unconfined: bool = False  # run code without the sandbox; host code is then never edited
     allow_write: tuple[Path, ...] = ()  # where the writes of the user's own, unedited code are real
     use_gpu: bool = True  # run on this machine's GPU when the simulated one finds nothing

@@ -1,5 +1,6 @@
 """A Triton, and what it runs with."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +52,12 @@ def history_order(label: str) -> tuple[tuple[int, ...], bool, Version]:
     """By Triton's main branch, which keeps a series' number after that series' releases have branched off."""
     version = build_order(label)
     return version.release[:2], bool(version.local) and not version.is_prerelease, version
+
+
+def commit_in(label: str) -> str | None:
+    """The start of its hash, as Triton's and PyTorch's builds write it into a version."""
+    found = re.search(r"[+.]git([0-9a-f]{4,40})\b|\+([0-9a-f]{10})$", label)
+    return found and (found[1] or found[2])
 
 
 def is_release(label: str) -> bool:

@@ -3,6 +3,7 @@
 from trimton.model.toolchain import is_release
 
 COMPARE = "https://github.com/triton-lang/triton/compare"
+COMMIT = "https://github.com/triton-lang/triton/commit"
 UNTAGGED = frozenset({"2.2.0", "2.3.0", "2.3.1"})
 
 

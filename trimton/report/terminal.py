@@ -17,6 +17,7 @@ from trimton.masking.results import masked, masker_for
 from trimton.model.progress import Progress, Step
 from trimton.model.result import Result, Status
 from trimton.report import bisection, verdicts
+from trimton.report.commits import commit_lines
 from trimton.report.headline import headline, other_workarounds
 from trimton.report.origin import in_brief, whereabouts
 from trimton.report.stack import stack_lines, stack_remarks
@@ -110,7 +111,7 @@ def _show_script(console: Console, result: Result) -> None:
 
 def _show_bisection(console: Console, result: Result) -> None:
     links = [f"Commits from {ends}: {link}" for ends, link in bisection.commit_ranges(result.bisection)]
-    if lines := [*links, *bisection.overview(result)]:
+    if lines := [*links, *bisection.overview(result), *commit_lines(result.bisection)]:
         _show_lines(console, ["", *lines])
     if others := other_workarounds(result):
         console.print("\nWorkarounds, each tried on the original launch:", style="bold", highlight=False)

@@ -35,6 +35,10 @@ def installed_package() -> Path | None:
     return Path(spec.origin).parent if spec and spec.origin and spec.submodule_search_locations else None
 
 
+def package_of(build: Build) -> Path | None:
+    return build.folder / "triton" if build.folder else installed_package()
+
+
 def fetched_build(release: str, entry: Path) -> Build:
     return Build(release, _fetched_id(entry), entry)
 

@@ -1,11 +1,11 @@
 """A checkout of Triton's source, and whether the installed Triton was built from it."""
 
-import re
 import subprocess
 from pathlib import Path
 
+from trimton.model.toolchain import commit_in
+
 PACKAGE = Path("python/triton")
-_COMMIT = re.compile(r"[+.]git([0-9a-f]+)")
 
 
 def checkout_around(folder: Path) -> Path | None:
@@ -14,13 +14,13 @@ def checkout_around(folder: Path) -> Path | None:
 
 def is_at_commit(checkout: Path, label: str) -> bool | None:
     """None where the label or git names no commit."""
-    if not (named := _COMMIT.search(label)) or not (checkout / ".git").exists():
+    if not (named := commit_in(label)) or not (checkout / ".git").exists():
         return None
     try:
         head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=checkout, capture_output=True, text=True, check=True)
     except (OSError, subprocess.SubprocessError):
         return None
-    return head.stdout.startswith(named[1])
+    return head.stdout.startswith(named)
 
 
 def is_built_from(checkout: Path, package: Path, label: str) -> bool:

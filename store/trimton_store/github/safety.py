@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from trimton.masking import Masker
-from trimton.report.links import COMPARE
+from trimton.report.links import COMMIT, COMPARE
 from trimton.report.markup import Element, Fence, Part, Text, element, markdown
 
 # GitHub allows 65,536 characters. Bytes are safe however those are counted, and the rest is for marker and footer.
@@ -21,7 +21,7 @@ MAX_TEXTS = 1000  # in one block
 UNFENCEABLE = "`" * 255
 # Nor does it take a run of more than 80 for the delimiter of a code span.
 _LONG_RUN = re.compile("`{41,}")
-_TRUSTED_LINK = re.compile(rf"{re.escape(COMPARE)}/v\d[\w.]*")
+_TRUSTED_LINK = re.compile(rf"{re.escape(COMPARE)}/v\d[\w.]*|{re.escape(COMMIT)}/[0-9a-f]{{40}}")
 _NAMES = {"python": "The script", "mlir": "The MLIR"}
 
 

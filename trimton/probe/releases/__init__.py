@@ -17,12 +17,14 @@ from triton.runtime.jit import JITFunction
 
 from ..patching import around, returning
 
+# A build of main has the number of the last series and the API of the next, so what would break it is asked by name.
 VERSION = tuple(int(part) for part in triton.__version__.split(".")[:2])
 
 compiler = importlib.import_module("triton.compiler.compiler")
 bindings = importlib.import_module("triton._C.libtriton" + (".triton" if VERSION < (3, 0) else ""))
 ir = bindings.ir
 PassManager: Any = ir.pass_manager
+_LOADS_THREAD_LIMIT = "n_max_threads" in compiler.CompiledKernel._init_handles.__code__.co_names
 
 _STAGE_FUNCTIONS_BEFORE_2_3 = {
     "optimize_ttir": "ttir",
@@ -103,7 +105,7 @@ def forget_answers() -> None:
 
 def loaded_binary() -> tuple[int, ...]:
     """What a driver answers: module, function, registers, spills and, since 3.4, the most threads in a block."""
-    return (1, 1, 32, 0, 1024) if VERSION >= (3, 4) else (1, 1, 32, 0)
+    return (1, 1, 32, 0, 1024) if _LOADS_THREAD_LIMIT else (1, 1, 32, 0)
 
 
 def make_target(backend: str, arch: int | str, warp_size: int) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -34,7 +34,8 @@ def lowering_stages(options: dict[str, int]) -> tuple[Stages, dict[str, Any]]:
     do_without_linker()
     backend = _backend()
     parsed = backend.parse_options(options)
-    language = [importlib.import_module("triton.backends.compiler").Language.TRITON] if VERSION >= (3, 4) else []
+    languages = getattr(sys.modules.get("triton.backends.compiler"), "Language", None)  # since 3.4
+    language = [languages.TRITON] if languages else []
     stages: Stages = {}
     backend.add_stages(stages, parsed, *language)
     return stages, {"target": backend.target if VERSION >= (3, 0) else None, "ids_of_folded_args": (), **vars(parsed)}

@@ -14,6 +14,7 @@ from typing import Any
 
 from . import VERSION, PassManager, bindings, ir
 
+_RUN_TAKES_A_NAME = ": str" in (PassManager.run.__doc__ or "")  # since 3.6
 # Triton 2 cannot print a pipeline. Its other passes are named as their bindings are.
 _PASS_NAMES_IN_2 = {
     "inliner": "inline",
@@ -114,7 +115,7 @@ def is_printable_after(pass_name: str) -> bool:
 
 
 def run_passes(manager: Any, module: Any) -> None:
-    manager.run(module, *(["replay"] if VERSION >= (3, 6) else []))
+    manager.run(module, *["replay"] * _RUN_TAKES_A_NAME)
 
 
 def cluster_info() -> Any:

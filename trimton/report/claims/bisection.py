@@ -7,6 +7,7 @@ from trimton.bisect.builds import boundaries
 from trimton.bisect.workarounds import nearest_passing, tried
 from trimton.diagnosis.names import describe, headline
 from trimton.model.answers import Answer, Place, answers
+from trimton.model.boundary import Boundary
 from trimton.model.change import Configuration, LeftOut
 from trimton.model.evidence import Evidence
 from trimton.model.failure import Failure
@@ -55,7 +56,7 @@ def bisection_of(evidence: Evidence) -> Bisection:
         targets=tuple(targets[name] for name in sorted(targets, key=target_order) if len(targets) > 1),
         passes=tuple(_cited(each.pass_name, answer) for each, answer in passes if isinstance(each, LeftOut)),
         parameters=tuple(_parameters(evidence)),
-        boundaries=tuple(boundaries(evidence)),
+        boundaries=tuple(_searched(each, evidence) for each in boundaries(evidence)),
     )
 
 
@@ -111,6 +112,11 @@ def _message(verdict: Verdict) -> str:
     if not (failure := verdict.failure):
         return "The result is wrong."
     return headline(failure) if verdict.outcome is Outcome.SAME else f"{describe(failure)}: {headline(failure)}"
+
+
+def _searched(boundary: Boundary, evidence: Evidence) -> Boundary:
+    ends = (boundary.older, boundary.newer)
+    return next((each for each in evidence.all(Boundary) if (each.older, each.newer) == ends), boundary)
 
 
 def _with_boundaries(found: Bisection, own: str) -> Bisection:
