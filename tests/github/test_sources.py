@@ -11,6 +11,7 @@ from tests.github.events import MACHINE, command, comment_event, issue_text, iss
 from tests.github.fake import GIST_BYTES, PREFIX, Answer, FakeGitHub, error
 from tests.github.rendered import Rendered
 from tests.scripts import BAD_RANGE, LOG_ONLY
+from tests.stored import deliver, take
 from trimton.intake import read_upload
 from trimton_store import repros
 from trimton_store.github import sending
@@ -19,6 +20,7 @@ from trimton_worker.github.downloads import is_githubs
 from trimton_worker.github.links import FileLink, GistLink, PostLink, read_link, urls_in
 
 OTHER = BAD_RANGE.replace("kernel", "another")
+PRINTS_VERSION = "import torch\nimport triton\nprint(triton.__version__, torch.cuda.get_device_name())\n"
 GIST = "aa5a315d61ae9438b18d"
 
 on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
@@ -69,6 +71,7 @@ def test_the_reporters_newest_script_is_found_among_the_comments(bot, github):
         *[("bystander", "Me too, and it is important.")] * 35,
         ("reporter", f"{fenced(BAD_RANGE)}\nOn an H100."),
         ("bystander", fenced(OTHER)),
+        ("reporter", fenced(PRINTS_VERSION)),
         ("reporter", f"<!-- trimton:1 -->\n\n{fenced(OTHER)}"),
     ]:
         github.add_comment(1, login, text)
@@ -110,6 +113,16 @@ def test_a_gists_files_go_together_and_its_link_chooses_among_them(bot, github):
 
 
 @on_sqlite
+def test_the_report_names_a_script_that_is_not_the_issues_text(bot, github):
+    links = [github.attach("config.json", '{"device": "cuda"}'), github.attach("env.txt", "numpy==2.1.0\n")]
+    number = github.add_comment(1, "bystander", fenced(BAD_RANGE))
+    command(bot, text="\n".join([MACHINE, *links]))
+    deliver(bot.store, take(bot.store))
+    bot.work()
+    assert f"The script was read from `comment-{number}.md`." in github.bot_comments(1)[0]
+
+
+@on_sqlite
 def test_an_archive_is_held_to_an_uploads_limits(bot, github):
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for number in range(1001):
@@ -145,7 +158,7 @@ def test_the_command_may_link_to_a_public_issue_or_file(bot, github, link, path,
 
 @on_sqlite
 def test_a_private_attachment_is_explained_and_the_pasted_text_is_then_found(bot, github):
-    text = f"{MACHINE}\n{github.attach('bug.py', BAD_RANGE, private=True)}"
+    text = f"{issue_text(PRINTS_VERSION)}\n{github.attach('bug.py', BAD_RANGE, private=True)}"
     command(bot, text=text)
     assert "bug.py is private or gone. GitHub shows a private repository's attachments only" in question(bot, github)
     github.add_comment(1, "reporter", fenced(BAD_RANGE))
@@ -188,7 +201,7 @@ def test_neither_a_link_nor_a_redirect_nor_a_gist_leads_to_another_server(bot, g
             "https://github.com/user-attachments/files/1/bug.py",
             f"https://gist.github.com/{GIST}",
         ):
-            send(bot.client, comment_event(f"/minimize {link}"))
+            send(bot.client, comment_event(f"/minimize 3.6.0 RTX 4090 {link}"))
         bot.work()
     assert not other.downloads and not other.calls and not bot.jobs()
     assert ["not followed" in reply for reply in github.bot_comments(1)] == [True] * 3

@@ -36,6 +36,7 @@ _UNNUMBERED = re.compile(r"\b(?:main|master|nightly|latest|newest)\b", re.IGNORE
 # Links, mentions and references have digits, and name no machine.
 _LINK = re.compile(r"(?:\[[^\[\]]{0,300}\])?[(<]?https?://\S*", re.IGNORECASE)
 _ASIDE = re.compile(r"(?<!\S)\(?(?:@|[\w./-]*+#\d)\S*")
+_USES_GPU = re.compile(rb"""\bjit\b|compile|device *=|\.(?:cuda|to)\(|["']cuda""")
 _FLAG = re.compile(r"--(?:triton|gpu)\b=?")
 
 
@@ -75,7 +76,8 @@ def _brings_script(sources: Sources) -> bool:
 
 def _submission(issue: str, sources: Sources, hints: Hints) -> tuple[Submission, Case]:
     """The first source with a script decides. What stood in the way of the others matters only if there is none."""
-    for submission, must_hold_script in _candidates(issue, sources, hints):
+    last_resort = None
+    for submission, is_chosen in _candidates(issue, sources, hints):
         try:
             case = read_bounded(submission)
         except UnclearEnvironment as error:
@@ -84,13 +86,22 @@ def _submission(issue: str, sources: Sources, hints: Hints) -> tuple[Submission,
             continue
         except BadInput as error:
             sources.obstacles.append(str(error))
-            if must_hold_script:
+            if is_chosen:
                 break
             continue
-        if case.form != Form.TRACEBACK:
-            _check_complete(case, hints)
-            return submission, case
+        if case.form == Form.TRACEBACK:
+            continue
+        if is_chosen or _may_reach_a_kernel(case):
+            return submission, _complete(case, hints)
+        last_resort = last_resort or (submission, case)
+    if last_resort and not sources.obstacles:
+        return last_resort[0], _complete(last_resort[1], hints)
     raise Question(WHICH_SCRIPT, hints, BadInput("\n".join(sources.obstacles)) if sources.obstacles else None)
+
+
+def _may_reach_a_kernel(case: Case) -> bool:
+    """Issues also show code that only prints a version or sets a switch."""
+    return case.form == Form.MLIR or any(_USES_GPU.search(content) for content in case.files.values())
 
 
 def _candidates(issue: str, sources: Sources, hints: Hints) -> Iterator[tuple[Submission, bool]]:
@@ -168,7 +179,7 @@ def _may_name_gpu(words: str) -> bool:
         return True
 
 
-def _check_complete(case: Case, hints: Hints) -> None:
+def _complete(case: Case, hints: Hints) -> Case:
     if not case.environment.triton or not case.environment.targets:
         raise _about_machine(case.environment, hints)
     try:
@@ -176,6 +187,7 @@ def _check_complete(case: Case, hints: Hints) -> None:
             check_release(case.environment.triton)
     except BadInput as error:
         raise Question(WHICH_RELEASE, replace(hints, triton=EXAMPLE.triton), error) from None
+    return case
 
 
 def _about_machine(known: Environment, hints: Hints, cause: BadInput | None = None) -> Question:

@@ -48,13 +48,14 @@ class Sources:
     _followed: set[Link] = field(default_factory=set)
 
     def named(self) -> Iterator[Source] | None:
-        """What the command itself links to. An issue, or another site, counts only as the first word."""
+        """What the command itself links to. An issue, or another site, after words such as "as in" is a reference."""
         links: list[Link] = []
         for url in urls_in(self.command.arguments):
-            link, leads = read_link(url, self.github.issue.host), self.command.arguments.lstrip("<").startswith(url)
-            if link and (leads or not isinstance(link, PostLink) or link.comment):
+            link, before = read_link(url, self.github.issue.host), self.command.arguments.partition(url)[0]
+            is_meant = not any(word.isalpha() and word.islower() for word in before.split())
+            if link and (is_meant or not isinstance(link, PostLink) or link.comment):
                 links.append(link)
-            elif leads:
+            elif is_meant:
                 self.obstacles.append(FOREIGN)
         return self._follow(links, "") if links or self.obstacles else None
 
