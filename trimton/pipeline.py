@@ -15,6 +15,7 @@ from trimton.model.trouble import Trouble
 from trimton.problems.compiler.standalone import standalone_script
 from trimton.problems.diagnose import diagnose
 from trimton.reduce.driver import reduce
+from trimton.regression.stage import write_tests
 from trimton.report.claims import caption, result_of
 from trimton.reproduce.card import reproduce_on_card
 from trimton.reproduce.host_error import put_to_card
@@ -59,8 +60,11 @@ def run_stages(job: Job) -> None:
         seek_workarounds_first(problem)
         for reduction in problem.reductions():
             reduce(reduction, job)
-        if problem.confirm() and job.options.bisect and problem.is_bisected:
-            bisect(problem)
+        if problem.confirm():
+            write_tests(problem)
+            if job.options.bisect and problem.is_bisected:
+                bisect(problem)
+                write_tests(problem)  # on the release with the fix, which may only now be known
     job.evidence.is_complete = True
 
 

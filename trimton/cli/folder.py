@@ -10,9 +10,11 @@ from pathlib import Path
 
 import click
 
+from trimton.cli import conftest_file
 from trimton.cli.ledger import Ledger
 from trimton.cli.ownership import DOCUMENT, REPORT, digest, is_plain_file, is_plain_name, is_unchanged, result_files
 from trimton.model.errors import BadInput, CannotRun
+from trimton.model.tests import REGRESSION_TEST
 from trimton.report.terminal import printable
 
 SCRIPT_OUTPUTS = ("original.py", "minimized.py", "launch.py", "reproducer.mlir")
@@ -41,6 +43,8 @@ class OutputFolder:
     def write(self, files: Mapping[str, str]) -> None:
         for name in itertools.filterfalse(is_plain_name, files):
             raise CannotRun(f"The result has a file that cannot go into the output folder: {name[:100]!r}.")
+        if REGRESSION_TEST in files and not self._taken([conftest_file.NAME]):
+            files = {**files, conftest_file.NAME: conftest_file.TEXT}
         contents = {name: text.encode(errors="backslashreplace") for name, text in files.items()}
         with self._explaining_errors():
             if taken := self._taken(contents):

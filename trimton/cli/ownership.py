@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trimton.model.failure import Kind
 from trimton.model.result import Result, Status
+from trimton.model.tests import LIT_TEST, REGRESSION_TEST
 from trimton.report.document import ResultDocument
 
 DOCUMENT = "result.json"
@@ -68,6 +69,7 @@ def _vouched_for(folder: Path, result: Result) -> Iterator[str]:
     """A result that was copied, downloaded or written by an older release has no record, and speaks for itself."""
     report = _content(folder / REPORT)
     yield from (name for name, fence in _IN_REPORT.items() if fence in report)
+    yield from (test.name for test in result.tests if test.name in (LIT_TEST, REGRESSION_TEST))
     if result.size_before and result.status is not Status.MINIMIZED and b"The module gets through" not in report:
         yield "original.py"
     if result.status is Status.MINIMIZED and b"```python\n" in report:

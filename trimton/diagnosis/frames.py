@@ -23,14 +23,16 @@ _DISPATCH = re.compile(
     r"std::|__gnu_cxx::|pybind11::|nanobind::|llvm::(function_ref|unique_function|detail::|TypeSwitch)"
     r"|(mlir::)?(detail::walk|walk|Operation::walk|PatternApplicator|Operation(Legalizer|Converter)|apply\w+(Conversion|Greedily))"
     r"|(mlir::)?(Greedy|RegionPattern|Conversion(Pattern|Target)::|ConvertOpToLLVMPattern|Op(Conversion|Rewrite)Pattern)"
-    r"|mlir::(detail::Op(OrInterfaceRewrite|ToOpPass)|PassManager|MLIRContext::executeAction)"
+    r"|mlir::(detail::OpOrInterfaceRewrite|MLIRContext::executeAction)"
 )
+_PASS_MANAGER = ("mlir::detail::OpToOpPassAdaptor", "mlir::PassManager", "llvm::CrashRecoveryContext")
 _PASS_ENTRY = ("runOnOperation", "runOnMachineFunction")
 
 
 def frames_that_matter(symbols: Iterable[Symbol]) -> tuple[Frame, ...]:
-    frames = [each for each in map(_frame, symbols) if each.function and not _DISPATCH.match(each.function)]
-    # What is beyond the pass is the same for every crash.
+    # What is beyond the pass is the same for every crash. A verifier runs after it, from the pass manager.
+    within = itertools.takewhile(lambda each: not each.function.startswith(_PASS_MANAGER), map(_frame, symbols))
+    frames = [each for each in within if each.function and not _DISPATCH.match(each.function)]
     end = next((at + 1 for at, each in enumerate(frames) if each.function.endswith(_PASS_ENTRY)), None)
     frames = frames[:end]
     if any(each.file for each in frames):

@@ -10,6 +10,7 @@ from trimton.probe.launches import Origin
 # Stored failure groups carry this. Raise it whenever a given failure's signature would change.
 SIGNATURE_VERSION = 1
 _RENAMED_PASSES = {"streampipeline": "pipeline", "streampipelinev2": "pipeline", "loopinvariantcodemotion": "licm"}
+_CAUGHT_CRASH = ("A signal was caught while processing", "RuntimeError: PassManager::run failed")
 # Releases rename types and dialects.
 _SPELLINGS = (
     (r"\b(f8E\dM\d)\w*", r"\1"),
@@ -69,6 +70,11 @@ class Failure:
         return self.kind in (Kind.OUT_OF_RESOURCES, Kind.COMPILE_HANG)
 
     @property
+    def may_be_caught_crash(self) -> bool:
+        """Since Triton 3.3 MLIR recovers from a segfault. It says so only in the first pipeline that a process runs."""
+        return self.kind is Kind.PASS_FAILURE and self.essence.startswith(_CAUGHT_CRASH)
+
+    @property
     def signature(self) -> str:
         parts = (self.kind, self.stage, self.pass_name, self.function, self.essence)
         return hashlib.sha256("\n".join(part or "" for part in parts).encode(errors="replace")).hexdigest()[:16]
@@ -77,6 +83,8 @@ class Failure:
         """The looser test for another release or target, where wording drifts."""
         if self.kind != other.kind or not self._same_place(other):
             return False
+        if self.may_be_caught_crash and other.may_be_caught_crash:
+            return True
         if self.kind == Kind.ASSERTION and self.function and not _is_generic(self.function):
             return _unqualified(self.function) == _unqualified(other.function or "")
         if self.kind == Kind.FRONTEND_ERROR:
@@ -85,7 +93,7 @@ class Failure:
 
     def repeats(self, other: "Failure") -> bool:
         """The same words in the same place, for a run that need not know the pass."""
-        return self.resembles(other) and self.essence == other.essence
+        return self.resembles(other) and (self.essence == other.essence or self.may_be_caught_crash)
 
     def _same_place(self, other: "Failure") -> bool:
         if self.stage and other.stage and self.stage != other.stage:

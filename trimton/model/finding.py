@@ -21,5 +21,10 @@ class Finding:
         return self.original.target
 
     def incident_in(self, run: Run) -> Incident | None:
-        """The one with exactly this signature."""
-        return next((i for i in run.incidents if i.failure.signature == self.failure.signature), None)
+        """The one with exactly this signature, or the same caught crash in MLIR's other words for it."""
+        return next((each for each in run.incidents if self._is_same(each.failure)), None)
+
+    def _is_same(self, seen: Failure) -> bool:
+        if self.failure.may_be_caught_crash and seen.may_be_caught_crash:
+            return (seen.stage, seen.pass_name) == (self.failure.stage, self.failure.pass_name)
+        return seen.signature == self.failure.signature

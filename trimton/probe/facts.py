@@ -13,6 +13,17 @@ _COLLECTED = ("launches", "other_targets", "passes_run", "generated_asserts")
 
 
 @dataclass(frozen=True)
+class Output:
+    """Some of what a launch writes to one buffer."""
+
+    buffer: str
+    elements: Sequence[int]
+    values: Sequence[bool | int | float]
+    relative: int | float  # the tolerances that rounding calls for
+    absolute: int | float
+
+
+@dataclass(frozen=True)
 class Facts:
     ended: bool = False  # the action got to its end
     probe_error: str | None = None
@@ -62,6 +73,7 @@ class Facts:
     explanation: Explanation | None = None
     examinations: Sequence[Examination] = ()  # newest first
     interpreted: Interpreted | None = None
+    outputs: Sequence[Output] = ()
     operations: Sequence[str] | None = None  # that the compiler kept
     widest_access: int | None = None
     writes_the_same: bool = False  # with the request's other block sizes

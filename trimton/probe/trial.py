@@ -26,7 +26,7 @@ from .scratch import CACHE, scratch_variables
 
 # Each action is a module with `run(request, journal)`. They are imported late, because they import Triton,
 # and a server that is shared between releases learns which Triton only from the request.
-ACTIONS = {"script": ".script", "pytest": ".script", "replay": ".replay", "resize": ".resizing"}
+ACTIONS = {"script": ".script", "pytest": ".script", "replay": ".replay", "outputs": ".outputs", "resize": ".resizing"}
 ACTIONS |= {"execute": ".real.execution", "rehearse": ".real.rehearsal", "sanitize": ".real.sanitizer"}
 
 

@@ -85,7 +85,7 @@ def test_a_reduced_module_that_is_not_confirmed_gives_way_to_the_unreduced(monke
     monkeypatch.setattr(Replayer, "confirmations", lambda _self, reproducer: 2 * ("tt.splat" in reproducer.module))
     result = minimize_text("scan.mlir", PRINTED_BY_TRITON)
     assert "tt.load" in result.artifacts["reproducer.mlir"]
-    assert "the reduced module did not fail again" in result.notes[0]
+    assert any("the reduced module did not fail again" in note for note in result.notes)
 
 
 def test_the_reproducers_of_a_log_become_one():
@@ -94,7 +94,7 @@ def test_the_reproducers_of_a_log_become_one():
     result = minimize_text("ci.log", f"{assertion}{PRINTED_BY_TRITON}{second}{scripts.LOG_ONLY}")
     reproducer = Reproducer.read(result.artifacts["reproducer.mlir"])
     assert (result.status, result.finished, result.confirmed) == (Status.MINIMIZED, True, 2)
-    assert list(result.artifacts) == ["reproducer.mlir"]
+    assert list(result.artifacts) == ["reproducer.mlir", "test.mlir"]
     assert reproducer.passes == (LOWER_TO_LLVM,)
     assert [word for word in ("cf.br", "tt.load", "#row", "divisibility") if word in reproducer.module] == []
     assert result.size_after < result.size_before

@@ -30,7 +30,7 @@ def difference(memory: Memory, buffer: Buffer, after: Storage, elements: Any) ->
     if not len(elements):
         return None
     expected, actual = buffer.values(elements), Buffer(after).values(elements)
-    relative, absolute = _tolerances(memory, expected)
+    relative, absolute = tolerances(memory, expected)
     wrong = ~torch.isclose(actual.double(), expected.double(), relative, absolute, equal_nan=True)
     rounds = not expected.is_floating_point() and memory.findings.coarsest < 52
     if wrong.sum() <= (STRAY_INTEGERS * len(elements) if rounds else 0):
@@ -41,7 +41,7 @@ def difference(memory: Memory, buffer: Buffer, after: Storage, elements: Any) ->
     return Difference(buffer.name, element, program, expected[worst].item(), actual[worst].item(), relative, absolute)
 
 
-def _tolerances(memory: Memory, expected: Any) -> tuple[float, float]:
+def tolerances(memory: Memory, expected: Any) -> tuple[float, float]:
     """The absolute one follows the size of the values, since a sum may cancel to nearly nothing."""
     if not expected.is_floating_point():
         return 0, int("floats become integers" in memory.findings.hazards)

@@ -17,7 +17,7 @@ _CRASHES = (Kind.ASSERTION, Kind.SEGFAULT)
 
 
 def take_stack(failure: Failure, failing: Trial, job: Job) -> None:
-    if failure.kind not in _CRASHES and failure.kind is not Kind.LLVM_ERROR and not _may_hide_crash(failure):
+    if failure.kind not in _CRASHES and failure.kind is not Kind.LLVM_ERROR and not failure.may_be_caught_crash:
         return
     with job.runner.budget_moved_by(overtime(job)):
         run = job.runner.run(replace(failing, traced=True, resident=False, details={**failing.details, "stack": True}))
@@ -31,13 +31,8 @@ def take_stack(failure: Failure, failing: Trial, job: Job) -> None:
         job.omit(Reason.NO_STACK)
 
 
-def _may_hide_crash(failure: Failure) -> bool:
-    """Since Triton 3.3 MLIR recovers from a segfault, and all that shows is a pass that fails without a word."""
-    return failure.kind is Kind.PASS_FAILURE and "PassManager::run" in failure.essence
-
-
 def _is_same(failure: Failure, incident: Incident) -> bool:
     seen = incident.failure
-    if _may_hide_crash(failure):
+    if failure.may_be_caught_crash:
         return (seen.kind, seen.stage, seen.pass_name) == (Kind.SEGFAULT, failure.stage, failure.pass_name)
     return seen.signature == failure.signature

@@ -1,0 +1,1 @@
+"""Writes a failure as tests for Triton's own suites, and runs them."""
