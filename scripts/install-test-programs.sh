@@ -4,6 +4,14 @@ set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
+# In an environment of its own, since it would hold httpx back.
+venv=$(dirname "$0")/../.venv
+if ! has openapi-python-client && [ ! -x "$venv/bin/openapi-python-client" ]; then
+    "$venv/bin/python" -m venv --without-pip "$venv/generator"
+    "$venv/bin/python" -m pip --python "$venv/generator" install --quiet openapi-python-client
+    ln -sf ../generator/bin/openapi-python-client "$venv/bin/"
+fi
+
 has_postgres() { has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; }
 
 if has apt-get; then

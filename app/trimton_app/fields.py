@@ -39,8 +39,11 @@ async def only_documented_fields(request: Request) -> None:
     operation = document["paths"][request.scope["route"].path_format][request.method.lower()]
     in_query = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
     check_query(request, in_query)
-    if body := operation.get("requestBody"):
-        form = body["content"]["multipart/form-data"]["schema"]["$ref"].rpartition("/")[2]
+    kinds = operation.get("requestBody", {}).get("content", {})
+    if "application/json" in kinds:
+        return  # Its model refuses other fields.
+    if kinds:
+        form = kinds["multipart/form-data"]["schema"]["$ref"].rpartition("/")[2]
         await form_of(*document["components"]["schemas"][form]["properties"])(request)
     elif request.method != "GET" and (await request.body()).strip() not in (b"", b"{}"):
         raise BadInput(" ".join(["This route takes no body.", *(f"Put `?{name}=` in its URL." for name in in_query)]))

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from trimton.model.errors import BadInput, CannotRun, TrimtonError
 from trimton_app.repros.changes import NotYours
 from trimton_store.database import OUTAGES
+from trimton_store.precedents import CannotBisect
 from trimton_store.repros import AlreadyFinished, NotFound
 from trimton_store.submissions import QueueFull, TooLarge
 from trimton_store.text import storable
@@ -19,6 +20,7 @@ STATUSES = {
     NotYours: 403,
     NotFound: 404,
     AlreadyFinished: 409,
+    CannotBisect: 409,
     TooLarge: 413,
     QueueFull: 429,
     BadInput: 422,
@@ -26,10 +28,10 @@ STATUSES = {
 }
 MEANINGS = {
     400: "The body is not a well-formed form.",
-    401: "The token is missing, unknown or revoked.",
-    403: "The token is read-only, or the case is another's and the token is no admin.",
-    404: "There is no such case or file.",
-    409: "The job, or the post, has already ended.",
+    401: "The token is missing, unknown, expired or revoked.",
+    403: "The token lacks the scope, or the case is another's and the token is no admin.",
+    404: "There is no such case, file or failure.",
+    409: "The job, or the post, has already ended, or the case cannot be bisected.",
     413: "The upload is too large.",
     422: "The input cannot be used, for the reason given.",
     429: "The token has too many queued jobs, or too many uploads under way.",

@@ -31,6 +31,10 @@ class Action(StrEnum):
     REVOKE_TOKEN = "revoke_token"
 
 
+def name_of(by: Actor) -> str:
+    return by if isinstance(by, str) else by.name
+
+
 def record(
     session: Session,
     by: Actor,
@@ -42,7 +46,7 @@ def record(
     after: str | None = None,
     text: str | None = None,
 ) -> AuditEvent:
-    actor, token_id = (by, None) if isinstance(by, str) else (by.name, by.id)
+    actor, token_id = name_of(by), None if isinstance(by, str) else by.id
     what = {"group_id": group_id, "repro_id": repro_id, "before": before, "after": after, "text": text}
     session.add(event := AuditEvent(at=now(session), actor=actor, token_id=token_id, action=action, **what))
     return event

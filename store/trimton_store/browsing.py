@@ -1,15 +1,19 @@
 """What the dashboard lists: groups, the values that filters offer, and unfinished jobs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
 
+from trimton_store.database import is_sqlite, now
+from trimton_store.filters import Filters, distinct_values
 from trimton_store.fixes import release_order
-from trimton_store.repros import Filters, NotFound
-from trimton_store.tables import Artifact, Group, Repro, State
+from trimton_store.repros import NotFound
+from trimton_store.tables import VERSIONS, Artifact, Group, Repro, State, Triage
 
 
 class Standing(StrEnum):
@@ -31,6 +35,34 @@ ORDERS: dict[Order, ColumnElement[Any]] = {
 
 
 @dataclass(frozen=True)
+class GroupFilters:
+    """Of `cases`, the kind, the pass, the release and the first broken release are those of the failure as a whole."""
+
+    cases: Filters
+    standing: Standing | None = None
+    status: Triage | None = None
+    regressed: bool | None = None
+    assignee: str | None = None
+
+    def conditions(self, session: Session) -> Iterator[ColumnElement[bool]]:
+        cases, whole = self.cases, ("kind", "pass_name", "first_broken")
+        equal = {name: getattr(cases, name) for name in whole} | {"status": self.status, "assignee": self.assignee}
+        yield from (getattr(Group, name) == value for name, value in equal.items() if value)
+        yield Group.merged_into.is_(None)
+        if cases.triton:
+            yield Group.fails_on.contains(f" {cases.triton} ", autoescape=True)
+        if self.standing:
+            yield Group.fixed_in.is_not(None) if self.standing == Standing.FIXED else Group.fixed_in.is_(None)
+        if self.regressed is not None:
+            yield Group.regressed_by.is_not(None) if self.regressed else Group.regressed_by.is_(None)
+        if cases.since:
+            yield Group.last_seen >= cases.since
+        if cases.until:
+            yield Group.first_seen < cases.until
+        yield from replace(cases, triton=None, kind=None, pass_name=None, first_broken=None).of_group(session)
+
+
+@dataclass(frozen=True)
 class Choices:
     kinds: list[str]
     passes: list[str]
@@ -38,21 +70,18 @@ class Choices:
     targets: list[str]
     libraries: list[str]
     owners: list[str]
+    versions: dict[str, list[str]]
 
 
 def list_groups(
-    session: Session, filters: Filters, standing: Standing | None, order: Order, offset: int, limit: int
+    session: Session, filters: GroupFilters, order: Order, offset: int, limit: int
 ) -> list[tuple[Group, Repro]]:
-    """Groups that fail on `filters`' release and have a case that passes the rest, each with its smallest case."""
-    smallest = aliased(Repro)
-    query = select(Group, smallest).join(smallest, smallest.id == Group.smallest_id).where(Group.merged_into.is_(None))
-    if filters.triton:
-        query = query.where(Group.fails_on.contains(f" {filters.triton} ", autoescape=True))
-    if conditions := replace(filters, triton=None).conditions(session):
-        query = query.where(exists().where(Repro.group_id == Group.id, *conditions))
-    if standing:
-        query = query.where(Group.fixed_in.is_not(None) if standing == Standing.FIXED else Group.fixed_in.is_(None))
-    return list(session.execute(query.order_by(ORDERS[order], Group.id.desc()).offset(offset).limit(limit)))
+    """Each with its smallest case."""
+    query = select(Group).where(*filters.conditions(session)).order_by(ORDERS[order], Group.id.desc())
+    groups = session.scalars(query.offset(offset).limit(limit)).all()
+    cases = session.scalars(select(Repro).where(Repro.id.in_([group.smallest_id for group in groups])))
+    smallest = {repro.id: repro for repro in cases}
+    return [(group, smallest[group.smallest_id]) for group in groups if group.smallest_id in smallest]
 
 
 def get_group(session: Session, number: int) -> Group:
@@ -63,13 +92,28 @@ def get_group(session: Session, number: int) -> Group:
 
 
 def filter_choices(session: Session, *, of_groups: bool) -> Choices:
-    where = Group.fails_on if of_groups else Repro.triton
-    kinds, passes, listed, targets, libraries, owners = (
-        sorted(filter(None, session.scalars(select(column).distinct())))
-        for column in (Group.kind, Group.pass_name, where, Repro.target, Repro.library, Repro.at_fault)
+    kinds, passes, targets, libraries, owners = (
+        distinct_values(session, column)
+        for column in (Repro.kind, Repro.pass_name, Repro.target, Repro.library, Repro.at_fault)
     )
-    releases = sorted(set(" ".join(listed).split()), key=release_order, reverse=True)
-    return Choices(kinds, passes, releases, targets, libraries, owners)
+    listed = session.scalars(select(Group.fails_on).distinct()) if of_groups else distinct_values(session, Repro.triton)
+    releases = sorted(set(" ".join(filter(None, listed)).split()), key=release_order, reverse=True)
+    versions = {name: distinct_values(session, getattr(Repro, name)) for name in VERSIONS}
+    return Choices(kinds, passes, releases, targets, libraries, owners, versions)
+
+
+def first_and_last(session: Session, group: Group) -> list[Repro]:
+    members = select(Repro).where(Repro.group_id == group.id).limit(1)
+    return [each for order in (Repro.number, Repro.number.desc()) for each in session.scalars(members.order_by(order))]
+
+
+def daily_counts(session: Session, group: Group, days: int) -> dict[date, int]:
+    """By the day in UTC, up to today."""
+    start = datetime.combine(now(session).date() - timedelta(days=days - 1), time(), UTC)
+    day = func.date(Repro.created_at if is_sqlite(session) else func.timezone("UTC", Repro.created_at))
+    counts = select(day, func.count()).where(Repro.group_id == group.id, Repro.created_at >= start).group_by(day)
+    found = {str(each): count for each, count in session.execute(counts)}
+    return {each: found.get(str(each), 0) for each in (start.date() + timedelta(days=n) for n in range(days))}
 
 
 def passed_over(session: Session, group: Group) -> Repro | None:
@@ -79,7 +123,7 @@ def passed_over(session: Session, group: Group) -> Repro | None:
 
 
 def jobs_in(session: Session, state: State, limit: int) -> list[Repro]:
-    """Oldest first, as workers take them."""
+    """Oldest first."""
     return list(session.scalars(select(Repro).where(Repro.state == state).order_by(Repro.number).limit(limit)))
 
 

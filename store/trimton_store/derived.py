@@ -17,6 +17,7 @@ MAX_SEARCH_CHARACTERS = 4000
 MAX_SEARCHED_TAGS = 1000
 MAX_INDEXED = 500  # Postgres caps the size of an index entry
 BATCH = 500
+BISECTED = 4  # of a case's completeness
 
 
 def derive(repro: Repro, script: str) -> None:
@@ -57,11 +58,11 @@ def _copy_columns(repro: Repro, document: ResultDocument) -> None:
 
 def _completeness(repro: Repro, document: ResultDocument) -> int:
     """A bisection counts for more than all else together."""
-    if not document.confirmation.same and document.size.after == document.size.before:
+    if not document.confirmation.same and document.size.after in (None, document.size.before):
         return 0
     found = document.bisection
     is_bisected = bool(found.releases or found.targets or found.parameters)
-    return 1 + 4 * is_bisected + 2 * document.stats.finished + repro.mlir
+    return 1 + BISECTED * is_bisected + 2 * document.stats.finished + repro.mlir
 
 
 def derive_anew(session: Session) -> None:

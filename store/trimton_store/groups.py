@@ -3,6 +3,7 @@
 from sqlalchemy import ColumnElement, exists, func, or_, select, update
 from sqlalchemy.orm import Session
 
+from trimton.model.result import Outcome
 from trimton.report.document import ResultDocument
 from trimton_store.audit import SERVICE, Action, record
 from trimton_store.database import take_turn
@@ -32,14 +33,13 @@ def regroup(session: Session, repro: Repro, result: ResultDocument | None) -> No
     before = session.get(Group, repro.group_id, populate_existing=True) if repro.group_id else None
     if key != repro.group_key:
         repro.group_key = key
-        join(session, repro, _group_of(session, repro, result, key) if result and key else None, is_erased=not result)
+        _join(session, repro, _group_of(session, repro, result, key) if result and key else None, is_erased=not result)
     for group in {before, repro.group}:
         if group:
-            refresh_group(session, group)
+            refresh_group(session, group, releases_too=group is not repro.group or _tells_of_releases(session, repro))
 
 
-def join(session: Session, repro: Repro, group: Group | None, *, is_erased: bool = False) -> None:
-    """The caller has the turn for groups, and refreshes the two."""
+def _join(session: Session, repro: Repro, group: Group | None, *, is_erased: bool = False) -> None:
     if group is repro.group:
         return
     if repro.group and not is_erased:
@@ -57,7 +57,7 @@ def move_cases(session: Session, which: ColumnElement[bool], group: Group) -> No
     session.execute(update(Repro).where(which).values(group_id=group.id))
 
 
-def refresh_group(session: Session, group: Group) -> None:
+def refresh_group(session: Session, group: Group, *, releases_too: bool = True) -> None:
     members = Repro.group_id == group.id
     if not (smallest := session.scalar(select(Repro).where(members).order_by(*BEST_FIRST).limit(1))):
         session.delete(group)
@@ -65,7 +65,8 @@ def refresh_group(session: Session, group: Group) -> None:
     totals = select(func.count(), func.min(Repro.created_at), func.max(Repro.created_at)).where(members)
     group.count, group.first_seen, group.last_seen = session.execute(totals).one()
     _follow(group, smallest)
-    mark_fix(session, group)
+    if releases_too:
+        mark_fix(session, group)
 
 
 def new_group(repro: Repro) -> Group:
@@ -83,8 +84,29 @@ def _follow(group: Group, smallest: Repro) -> None:
     group.message, group.essence, group.function = failure.message, failure.essence, failure.function
 
 
+def _tells_of_releases(session: Session, repro: Repro) -> bool:
+    """Most nightly cases do not, and to find the fix anew reads every cell of every case."""
+    assert repro.group and repro.result
+    if (repro.group.outcomes or {}).get(repro.triton or "") != Outcome.SAME:
+        return True
+    if not (repro.reused_from and (source := session.scalar(select(Repro).filter_by(id=repro.reused_from)))):
+        return bool(repro.passes_on or repro.result.bisection.releases)
+    return source.group_id != repro.group_id or not source.result or source.result.bisection != repro.result.bisection
+
+
 def _group_of(session: Session, repro: Repro, result: ResultDocument, key: str) -> Group:
     assert result.failure
+    # The same launch goes where it went before: also under another file's name, and after a split.
+    twins = select(Repro).where(Repro.launch_key == repro.launch_key, Repro.id != repro.id, Repro.group_id.is_not(None))
+    twin = session.scalar(twins.order_by(Repro.number.desc()).limit(1)) if repro.launch_key else None
+    if (
+        twin
+        and twin.group
+        and twin.result
+        and twin.result.failure
+        and twin.result.failure.signature == result.failure.signature
+    ):
+        return twin.group
     if group := session.scalar(select(Group).join(GroupKey).where(GroupKey.key == key)):
         return group
     group = group_across_log(session, result.failure)

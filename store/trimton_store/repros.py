@@ -1,16 +1,16 @@
 """Finding, cancelling and erasing cases."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, selectinload
 
 from trimton.model.errors import BadInput
 from trimton_store.audit import SERVICE, Action, Actor, record
 from trimton_store.database import note_erasure
+from trimton_store.filters import Filters
 from trimton_store.groups import regroup
 from trimton_store.results import finish
-from trimton_store.search import holding_words
 from trimton_store.tables import UNFINISHED, Artifact, Repro, State
 
 UPLOAD = "upload"  # always names the upload, even where an output file has the upload's own name
@@ -25,26 +25,6 @@ class AlreadyFinished(BadInput):
 
 
 @dataclass(frozen=True)
-class Filters:
-    """Each field but `text` is a column that must be equal. Every word of `text` must occur."""
-
-    state: str | None = None
-    status: str | None = None
-    kind: str | None = None
-    pass_name: str | None = None
-    triton: str | None = None
-    target: str | None = None
-    group_id: int | None = None
-    text: str | None = None
-    library: str | None = None
-    at_fault: str | None = None
-
-    def conditions(self, session: Session) -> list[ColumnElement[bool]]:
-        exact = [getattr(Repro, name) == value for name, value in asdict(self).items() if value and name != "text"]
-        return exact + holding_words(session, self.text or "")
-
-
-@dataclass(frozen=True)
 class Page:
     repros: list[Repro]
     next: int | None  # the `before` of the next page
@@ -52,8 +32,7 @@ class Page:
 
 def list_repros(session: Session, filters: Filters, limit: int, before: int | None = None) -> Page:
     """Newest first."""
-    query = select(Repro).where(*filters.conditions(session)).order_by(Repro.number.desc()).limit(limit + 1)
-    found = list(session.scalars(query if before is None else query.where(Repro.number < before)))
+    found = list(session.scalars(filters.cases(session, before).options(selectinload(Repro.tags)).limit(limit + 1)))
     return Page(found[:limit], found[limit - 1].number if len(found) > limit else None)
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from trimton.report.document import ResultDocument
 from trimton_store.announcements import announce_end, announce_fix
 from trimton_store.database import now
-from trimton_store.derived import SCRIPT, derive, script_of
+from trimton_store.derived import BISECTED, SCRIPT, derive, script_of
 from trimton_store.github.outbox import note_change
 from trimton_store.groups import regroup
 from trimton_store.tables import Artifact, Cell, LogLine, Repro, Sample, State
@@ -44,8 +44,12 @@ def store_result(
 
 
 def finish(session: Session, repro: Repro, state: State, error: str | None = None) -> None:
+    if repro.bisects_later:  # However that ends, the case has the result that it had.
+        if state != State.DONE:
+            write_log(session, repro, f"The bisection failed: {error}" if error else "The bisection was cancelled.")
+        state, error, repro.bisects_later, repro.bisect = State.DONE, None, False, repro.completeness > BISECTED
     repro.state, repro.error, repro.finished_at = state, error, now(session)
-    repro.lease_until = repro.step = None
+    repro.lease_until = repro.step = repro.waits_for = None
     write_log(session, repro, f"Failed: {error}" if error else f"{state.capitalize()}.")
     if error:
         derive(repro, script_of(session, repro))

@@ -64,8 +64,12 @@ def describe_stored(repro: Repro) -> None:
         describe(repro, find_machine(text), text, {})
 
 
+def tags_by_name(tags: Iterable[Tag]) -> dict[str, str]:
+    return {tag.name: tag.value for tag in tags}
+
+
 def tags_of(repro: Repro) -> dict[str, str]:
-    return {tag.name: tag.value for tag in repro.tags}
+    return tags_by_name(repro.tags)
 
 
 def _masked(name: str, value: str) -> str:

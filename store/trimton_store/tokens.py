@@ -3,11 +3,13 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
+from datetime import datetime
 
 from sqlalchemy import Select, delete, or_, select
 from sqlalchemy.orm import Session
 
 from trimton.model.errors import BadInput
+from trimton_store.audit import SERVICE, Action, Actor, record
 from trimton_store.database import now, take_turn
 from trimton_store.tables import Scope, SignIn, Token
 
@@ -17,14 +19,28 @@ SUBMITTER = (*READER, Scope.SUBMIT)
 ADMIN = tuple(Scope)
 
 
-def create_token(session: Session, name: str, scopes: Iterable[Scope] = SUBMITTER, secret: str | None = None) -> str:
+def create_token(
+    session: Session,
+    name: str,
+    scopes: Iterable[Scope] = SUBMITTER,
+    secret: str | None = None,
+    expires_at: datetime | None = None,
+    by: Actor = SERVICE,
+) -> str:
     take_turn(session, "tokens")
     if not name.strip() or not name.isprintable():
         raise BadInput("A token's name must be one line of printable text.")
     if _named(session, name):
         raise BadInput(f"There is already a token named {name!r}. Revoke it, or choose another name.")
     secret = secret or f"trimton_{secrets.token_hex(24)}"
-    session.add(Token(name=name, digest=digest_of(secret), scopes=list(scopes), created_at=now(session)))
+    if expires_at and expires_at <= now(session):
+        raise BadInput("The token's expiry has already passed.")
+    given = set(scopes)
+    granted = [scope for scope in Scope if scope in given or (scope is Scope.READ and Scope.TRIAGE in given)]
+    session.add(
+        Token(name=name, digest=digest_of(secret), scopes=granted, created_at=now(session), expires_at=expires_at)
+    )
+    record(session, by, Action.CREATE_TOKEN, after=name, text=" ".join(granted))
     return secret
 
 
@@ -42,13 +58,14 @@ def adopt_first_token(session: Session, secret: str) -> bool:
     return True
 
 
-def revoke_token(session: Session, name: str) -> None:
+def revoke_token(session: Session, name: str, by: Actor = SERVICE) -> None:
     if not (token := _named(session, name)):
         raise BadInput(f"There is no token named {name!r}.")
-    revoke(session, token)
+    revoke(session, token, by)
 
 
-def revoke(session: Session, token: Token) -> None:
+def revoke(session: Session, token: Token, by: Actor = SERVICE) -> None:
+    record(session, by, Action.REVOKE_TOKEN, before=token.name)
     token.revoked_at = now(session)
     session.execute(delete(SignIn).where(SignIn.token_id == token.id))
 

@@ -7,7 +7,7 @@ from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session
 
 from trimton.model.errors import BadInput
-from trimton_store.audit import Action, Actor, record
+from trimton_store.audit import Action, Actor, list_events, name_of, record
 from trimton_store.browsing import get_group
 from trimton_store.database import take_turn
 from trimton_store.groups import move_cases, new_group, refresh_group
@@ -61,6 +61,9 @@ def add_note(session: Session, group: Group, text: str, by: Actor) -> AuditEvent
     text = text.replace("\r\n", "\n").strip()
     if not 0 < len(text) <= MAX_NOTE:
         raise BadInput(f"A note needs some text, and has at most {MAX_NOTE:,} characters.")
+    last = next(iter(history(session, group, 1)), None)
+    if last and (last.action, last.actor, last.text) == (Action.NOTE, name_of(by), text):  # It was sent twice.
+        return last
     event = record(session, by, Action.NOTE, group_id=group.id, text=text)
     session.flush()
     return event
@@ -111,6 +114,10 @@ def split(session: Session, number: int, cases: Collection[str], by: Actor) -> G
 def merged_numbers(session: Session, group: Group) -> list[int]:
     """Of the failures that went into this one. Their history is its own."""
     return list(session.scalars(select(Group.id).filter_by(merged_into=group.id).order_by(Group.id)))
+
+
+def history(session: Session, group: Group, limit: int, before: int | None = None) -> list[AuditEvent]:
+    return list_events(session, limit, before, groups=[group.id, *merged_numbers(session, group)])
 
 
 def _lock_with_cases(session: Session, number: int) -> Group:

@@ -18,8 +18,8 @@ from trimton_worker.work import drain
 def test_a_run_that_the_machine_cut_short_fails_and_keeps_its_best(store, monkeypatch):
     document = ResultDocument.of(replace(RESULT, finished=False, trouble="The disk is full."))
     inbox = Inbox(findings=Findings(document=document, files={}), ended=True)
-    engine = SimpleNamespace(inbox=inbox, inbox_lock=Lock(), ended=Event())
-    engine.ended.set()
+    engine = SimpleNamespace(inbox=inbox, inbox_lock=Lock(), is_waiting=Event())
+    engine.is_waiting.set()
     monkeypatch.setattr(attempt, "running_engine", lambda *_: nullcontext(engine))
     case = store.submit(submission(), "ada").id
     drain(Site(store.settings, (), 1, confined=False), store, lambda: False)

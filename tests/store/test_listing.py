@@ -1,12 +1,13 @@
 from dataclasses import replace
 
-from sqlalchemy import select, text
+from sqlalchemy import text
 
 from tests.stored import FAILURE, RESULT, add_finished, column, submission, take
 from trimton.model.failure import Kind
 from trimton_store import search
+from trimton_store.filters import Filters
 from trimton_store.leases import hold
-from trimton_store.repros import Filters, erase, list_repros
+from trimton_store.repros import erase, list_repros
 from trimton_store.results import finish
 from trimton_store.tables import Repro, State
 
@@ -62,7 +63,7 @@ def test_search_gives_the_same_through_its_index_as_without(store, monkeypatch):
 def test_a_rare_word_is_looked_up(store):
     add_finished(store)
     with store.database.read() as session:
-        query = select(Repro.id).where(*Filters(text="coalesce").conditions(session))
+        query = Filters(text="coalesce").cases(session).with_only_columns(Repro.id).order_by(None)
         sql = query.compile(session.get_bind(), compile_kwargs={"literal_binds": True})
         if store.database.engine.name == "sqlite":
             plan, index = session.connection().exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}"), "rowid="

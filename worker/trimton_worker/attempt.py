@@ -17,7 +17,8 @@ from trimton_store.queues import ANY_GPU, gpu_queue, needed_worker
 from trimton_store.results import finish, store_progress, store_result, write_log
 from trimton_store.submissions import Store, Submission
 from trimton_store.tables import Repro, State
-from trimton_worker.messages import Order
+from trimton_worker import recall
+from trimton_worker.messages import Answer, Order
 from trimton_worker.process import EngineProcess, Inbox, running_engine
 from trimton_worker.site import Site
 
@@ -61,7 +62,7 @@ class Attempt:
             jobs=self.site.cores_a_job,
             budget=asked.budget,
             mlir=asked.mlir,
-            bisect=asked.bisect,
+            bisect=asked.bisect or repro.bisects_later,
             unconfined=not self.site.confined,
             use_gpu=self.gpu is not None,
         )
@@ -70,10 +71,10 @@ class Attempt:
 
     def _follow(self, engine: EngineProcess, deadline: float) -> Repro:
         while True:
-            engine.ended.wait(TICK_SECONDS)
+            engine.is_waiting.wait(TICK_SECONDS)
             try:
                 with engine.inbox_lock:
-                    repro = self._save(engine.inbox, overdue=time.monotonic() > deadline)
+                    repro = self._save(engine, overdue=time.monotonic() > deadline)
             except OUTAGES as error:
                 if self.stopping():
                     raise
@@ -83,21 +84,27 @@ class Attempt:
             if repro.state != State.RUNNING:
                 return repro
 
-    def _save(self, inbox: Inbox, *, overdue: bool) -> Repro:
+    def _save(self, engine: EngineProcess, *, overdue: bool) -> Repro:
+        inbox = engine.inbox
         with self.store.database.write() as session:
             repro = hold(session, self.lease)
             for status in inbox.statuses.values():
                 store_progress(session, repro, status.step, status.message, status.trials, status.seconds)
-            if found := inbox.findings:
-                store_result(session, repro, found.document, found.files, found.quoted_script)
-            if self.stopping() and (inbox.error or not inbox.ended):
-                requeue(session, repro, repro.queue, f"{self.site.name} is shutting down, so the job is queued again.")
-            elif inbox.ended:
-                self._conclude(session, repro, inbox.error)
-            elif overdue:
-                finish(session, repro, State.FAILED, "The job ran far past its budget, and was stopped.")
+            answer = _take_findings(session, repro, inbox)
+            if repro.state == State.RUNNING:
+                self._end_if_due(session, repro, inbox, overdue)
         inbox.statuses, inbox.findings = {}, None
+        if answer and repro.state == State.RUNNING:
+            engine.reply(answer)
         return repro
+
+    def _end_if_due(self, session: Session, repro: Repro, inbox: Inbox, overdue: bool) -> None:
+        if self.stopping() and (inbox.error or not inbox.ended):
+            requeue(session, repro, repro.queue, f"{self.site.name} is shutting down, so the job is queued again.")
+        elif inbox.ended:
+            self._conclude(session, repro, inbox.error)
+        elif overdue:
+            finish(session, repro, State.FAILED, "The job ran far past its budget, and was stopped.")
 
     def _conclude(self, session: Session, repro: Repro, error: str | None) -> None:
         error = error or (repro.result.trouble if repro.result else None)  # The best result so far stays.
@@ -119,3 +126,19 @@ class Attempt:
     def _log(self, event: str) -> None:
         fields = {"repro": self.lease.repro_id, "attempt": self.lease.attempt, "worker": self.site.name}
         logger.info("Job %s %s", self.lease.repro_id, event, extra=fields)
+
+
+def _take_findings(session: Session, repro: Repro, inbox: Inbox) -> Answer | None:
+    """Returns the answer to the engine's question, if it has one."""
+    found = inbox.findings
+
+    def store() -> None:
+        if found:
+            store_result(session, repro, found.document, found.files, found.quoted_script)
+
+    if repro.bisects_later:
+        return recall.follow_bisection(session, repro, inbox, store)
+    if inbox.question:
+        return recall.answer(session, repro, inbox.question, store)
+    store()
+    return None

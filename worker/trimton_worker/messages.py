@@ -26,6 +26,28 @@ class Order(BaseModel):
     retest_for: Failure | None = None
 
 
+class Question(BaseModel):
+    """The engine has reproduced a failure, and waits to hear whether it is known."""
+
+    launch_key: Label
+    script_key: Label
+
+
+class Earlier(BaseModel):
+    document: ResultDocument
+    files: dict[str, str]
+    is_same_script: bool
+    needs_bisection: bool
+    is_own: bool = False
+
+
+class Answer(BaseModel):
+    """With neither, the engine goes on."""
+
+    earlier: Earlier | None = None
+    is_known: bool = False
+
+
 class Status(BaseModel):
     step: Label
     message: Sentence
@@ -52,5 +74,6 @@ class News(BaseModel):
 
     status: Status | None = None
     findings: Findings | None = None
+    question: Question | None = None
     last: bool = False
     error: Sentence | None = None

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from trimton.masking import mask_line
 from trimton.runner.machine import Gpu
-from trimton_worker.messages import MAX_LINE_BYTES, Findings, News, Order, Status
+from trimton_worker.messages import MAX_LINE_BYTES, Answer, Findings, News, Order, Question, Status
 
 REAPER = (sys.executable, "-P", "-m", "trimton_worker.reaper")
 STOP_SECONDS = 15
@@ -40,6 +40,8 @@ class Inbox:
 
     statuses: dict[str, Status] = field(default_factory=dict)  # the newest of each step
     findings: Findings | None = None
+    question: Question | None = None
+    is_answered: bool = False
     ended: bool = False
     error: str | None = None
 
@@ -48,6 +50,7 @@ class Inbox:
             self.statuses.pop(news.status.step, None)
             self.statuses[news.status.step] = news.status
         self.findings = news.findings or self.findings
+        self.question = None if self.is_answered else news.question or self.question
         self.ended, self.error = news.last, news.error
 
 
@@ -56,10 +59,19 @@ class EngineProcess:
         self.inbox = Inbox()
         self.inbox_lock = threading.Lock()
         self.ended = threading.Event()
-        pipe = subprocess.PIPE
-        self._reaper = subprocess.Popen(
-            REAPER, stdin=pipe, stdout=pipe, stderr=pipe, env=job_environment(gpu), start_new_session=True
-        )
+        self.is_waiting = threading.Event()  # for an answer, or for good
+        pipe, (theirs, ours) = subprocess.PIPE, os.pipe()
+        self._answers: IO[bytes] | None = os.fdopen(ours, "wb")
+        with os.fdopen(theirs, "rb"):
+            self._reaper = subprocess.Popen(
+                [*REAPER, str(theirs)],
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                pass_fds=[theirs],
+                env=job_environment(gpu),
+                start_new_session=True,
+            )
         assert self._reaper.stdin and self._reaper.stdout and self._reaper.stderr
         self._input = self._reaper.stdin
         self._last_words: deque[bytes] = deque(maxlen=40)
@@ -67,7 +79,16 @@ class EngineProcess:
         self._overhearing.start()
         threading.Thread(target=self._converse, args=[order, self._reaper.stdout], daemon=True).start()
 
+    def reply(self, answer: Answer) -> None:
+        """With `inbox_lock` held. A thread writes it, since an engine that does not read must not stall the lease."""
+        self.inbox.question, self.inbox.is_answered = None, True
+        self.is_waiting.clear()
+        answers, self._answers = self._answers, None
+        threading.Thread(target=_send, args=[answers, answer], daemon=True).start()
+
     def stop(self) -> None:
+        if self._answers:
+            self._answers.close()
         with suppress(BrokenPipeError):
             self._input.close()
         with suppress(subprocess.TimeoutExpired):
@@ -88,6 +109,8 @@ class EngineProcess:
             for news in self._news(output):
                 with self.inbox_lock:
                     self.inbox.add(news)
+                    if news.last or self.inbox.question:
+                        self.is_waiting.set()
                 if news.last:
                     break
         self.ended.set()
@@ -110,6 +133,11 @@ class EngineProcess:
         if self._reaper.wait() in (-signal.SIGKILL, 128 + signal.SIGKILL):
             return "The engine was killed, probably because the worker ran out of memory."
         return "The engine ended without a result. This is a fault in Trimton; the worker's log has the details."
+
+
+def _send(answers: IO[bytes], answer: Answer) -> None:
+    with suppress(BrokenPipeError), answers:
+        answers.write(answer.model_dump_json(by_alias=True).encode())
 
 
 @contextmanager

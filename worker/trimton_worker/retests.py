@@ -1,4 +1,4 @@
-"""Tries each unfixed group's smallest reproducer on a release that came out after the group was found.
+"""Tries each unfixed group's smallest reproducer on the newest release, unless it has been tried there.
 
 A retest is an ordinary job, so it is queued and confined like any other. Once it has an answer, it is erased.
 """
@@ -20,7 +20,7 @@ from trimton_store.fixes import mark_fix, release_order
 from trimton_store.queues import CPU
 from trimton_store.results import write_log
 from trimton_store.submissions import Store, Submission, understand
-from trimton_store.tables import UNFINISHED, Artifact, Group, Repro, Retest, State
+from trimton_store.tables import UNFINISHED, Artifact, Group, Repro, Retest, State, Triage
 from trimton_store.upkeep import repeating
 from trimton_worker.retest_answer import answer_of
 
@@ -61,7 +61,8 @@ def _settle(session: Session) -> None:
 
 def _start_next(store: Store, session: Session, release: str) -> None:
     take_turn(session, "groups")
-    session.execute(update(Group).where(UNFIXED, Group.newest_when_found.is_(None)).values(newest_when_found=release))
+    is_behind = or_(Group.newest_when_found.is_(None), _before(session, Group.newest_when_found, release))
+    session.execute(update(Group).where(UNFIXED, is_behind).values(newest_when_found=release))
     # One waits at a time, so that people's own jobs never queue behind all of them.
     waiting = exists().where(Repro.retest_of.is_not(None), Repro.state == State.QUEUED, Repro.queue == CPU)
     if session.scalar(select(waiting)) or not (source := _due(session, release)):
@@ -83,7 +84,7 @@ def _due(session: Session, release: str) -> Repro | None:
         .join(Group, Group.smallest_id == Repro.id)
         .where(
             UNFIXED,
-            _before(session, Group.newest_when_found, release),
+            Group.status != Triage.IGNORED,
             _before(session, Group.tested_through, release),
             Repro.state.not_in(UNFINISHED),
             Repro.id.not_in(jobs),

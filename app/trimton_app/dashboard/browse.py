@@ -1,22 +1,21 @@
-"""The lists of failures and of cases, and one failure's page."""
+"""The lists of failures and of cases."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import Path, Query, Request, Response
-from pydantic import BaseModel, Field, model_validator
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, model_validator
 
 from trimton.model.result import Status
 from trimton_app.dashboard.pages import address_of, go_to, page_router, render, sign_in_path
 from trimton_app.dashboard.sign_in import admit
 from trimton_app.dashboard.visitors import TO_READ, Anyone, NotSignedIn
+from trimton_app.failures.forms import FailureFilters
 from trimton_app.fields import check_names
-from trimton_app.repros.forms import Number, Word
+from trimton_app.repros.forms import CaseQuery, Number
 from trimton_app.service import Service
 from trimton_store import browsing
-from trimton_store.browsing import Order, Standing
-from trimton_store.fixes import release_outcomes
-from trimton_store.repros import Filters, get_repro, list_repros
-from trimton_store.tables import State
+from trimton_store.repros import list_repros
+from trimton_store.tables import Novelty, State, Triage
 
 router = page_router()
 
@@ -25,14 +24,6 @@ ACTIVE_SHOWN = 5
 
 
 class Search(BaseModel):
-    q: Word = ""
-    kind: Word = ""
-    pass_name: Word = Field("", alias="pass")
-    triton: Word = ""
-    target: Word = ""
-    library: Word = ""
-    at_fault: Word = Field("", alias="owner")
-
     @model_validator(mode="before")
     @classmethod
     def _blank_means_any(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -44,19 +35,15 @@ class Search(BaseModel):
         check_names(list(fields), [field.alias or name for name, field in cls.model_fields.items()], "filter")
         return fields
 
-    def filters(self, **more: Any) -> Filters:
-        return Filters(**self.model_dump(include=Search.model_fields.keys() - {"q"}), text=self.q, **more)
 
-
-class GroupSearch(Search):
-    state: Standing | None = None
-    order: Order = Order.RECENT
-    page: int = Field(1, ge=1, le=10**6)
+class GroupSearch(Search, FailureFilters):
+    status: Literal["open", "ignored", "resolved", "all"] = "open"
     token: str | None = None  # of the link that the server prints
 
 
-class CaseSearch(Search):
+class CaseSearch(Search, CaseQuery):
     state: State | Status | None = None
+    novelty: Novelty | None = None
     group: Number | None = None
     before: Number | None = None
 
@@ -69,7 +56,8 @@ def failures(request: Request, search: Annotated[GroupSearch, Query()], service:
         raise NotSignedIn
     with service.database.read() as session:
         offset = (search.page - 1) * PAGE
-        rows = browsing.list_groups(session, search.filters(), search.state, search.order, offset, PAGE + 1)
+        filters = search.of_groups(None if search.status == "all" else Triage(search.status))
+        rows = browsing.list_groups(session, filters, search.order, offset, PAGE + 1)
         active = [
             job for state in (State.RUNNING, State.QUEUED) for job in browsing.jobs_in(session, state, ACTIVE_SHOWN)
         ]
@@ -87,25 +75,8 @@ def failures(request: Request, search: Annotated[GroupSearch, Query()], service:
 @router.get("/cases", dependencies=TO_READ)
 def cases(request: Request, search: Annotated[CaseSearch, Query()], service: Service) -> Response:
     column = "status" if isinstance(search.state, Status) else "state"
-    filters = search.filters(group_id=search.group, **{column: search.state})
+    filters = search.filters(group_id=search.group, novelty=search.novelty, **{column: search.state})
     with service.database.read() as session:
         page = list_repros(session, filters, PAGE, search.before)
         choices = browsing.filter_choices(session, of_groups=False)
         return render(request, "cases.html", search=search, choices=choices, page=page, states=[*State, *Status])
-
-
-@router.get("/failures/{number}", dependencies=TO_READ)
-def failure(request: Request, number: Annotated[int, Path(ge=1, lt=2**53)], service: Service) -> Response:
-    with service.database.read() as session:
-        group = browsing.get_group(session, number)
-        smallest = get_repro(session, group.smallest_id)
-        return render(
-            request,
-            "failure.html",
-            group=group,
-            smallest=smallest,
-            passed_over=browsing.passed_over(session, group),
-            files=browsing.output_files(session, smallest),
-            releases=release_outcomes(session, group),
-            page=list_repros(session, Filters(group_id=group.id), PAGE),
-        )

@@ -1,13 +1,9 @@
 """One case's page, its files, and what can be done to it."""
 
-import io
-import zipfile
 from contextlib import suppress
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Form, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
 from trimton.model.progress import Step
@@ -15,22 +11,24 @@ from trimton_app.dashboard.findings import findings_of
 from trimton_app.dashboard.kept_lines import compare
 from trimton_app.dashboard.pages import go_to, page_router, render
 from trimton_app.dashboard.plot import size_plot
-from trimton_app.dashboard.submit import earlier_submission
-from trimton_app.dashboard.visitors import TO_READ, Submitter, to_change
+from trimton_app.dashboard.visitors import TO_READ, Anyone, Submitter, to_change
 from trimton_app.repros import changes
-from trimton_app.repros.intake import hand_in
-from trimton_app.repros.routes import download
+from trimton_app.repros.intake import hand_in_again
+from trimton_app.repros.routes import download, download_all
 from trimton_app.repros.views import progress_of
 from trimton_app.service import Service
 from trimton_store import repros
 from trimton_store.browsing import output_files
+from trimton_store.filters import Filters
 from trimton_store.fixes import case_releases
 from trimton_store.github import posting
 from trimton_store.github.status import delivery_status
+from trimton_store.precedents import lacks_bisection
 from trimton_store.tables import UNFINISHED, Repro, State
 
 router = page_router("/cases/{id}")
 router.add_api_route("/files/{name:path}", download, dependencies=TO_READ)
+router.add_api_route("/files.zip", download_all, dependencies=TO_READ)
 
 RELATED_SHOWN = 8
 FILES_SHOWN = 8
@@ -50,6 +48,7 @@ def show(request: Request, id: str, service: Service, unchanged: bool = False) -
             result=repro.result,
             active=repro.state in UNFINISHED,
             unchanged=unchanged,
+            can_bisect=repro.state == State.DONE and lacks_bisection(repro),
             broker_is_down=repro.state == State.QUEUED and not service.broker.is_reachable(),
             progress=progress_of(session, repro),
             steps=_steps(repro),
@@ -66,19 +65,6 @@ def show(request: Request, id: str, service: Service, unchanged: bool = False) -
         )
 
 
-@router.get("/files.zip", dependencies=TO_READ)
-def download_all(id: str, service: Service) -> Response:
-    with service.database.read() as session:
-        repro = repros.get_repro(session, id)
-        files, folder = output_files(session, repro), f"trimton-{repro.id}"
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in files.items():
-            archive.writestr(f"{folder}/{name}", text)
-    headers = {"Content-Disposition": f"attachment; filename={folder}.zip"}
-    return Response(content.getvalue(), 200, headers, "application/zip")
-
-
 @router.post("/cancel", dependencies=to_change())
 def cancel(id: str, service: Service, token: Submitter) -> Response:
     changes.cancel(service, token, id)
@@ -87,12 +73,16 @@ def cancel(id: str, service: Service, token: Submitter) -> Response:
 
 @router.post("/rerun", dependencies=to_change("once"))
 async def rerun(
-    request: Request, id: str, service: Service, token: Submitter, once: Annotated[str, Form(max_length=200)] = ""
+    request: Request, id: str, token: Submitter, once: Annotated[str, Form(max_length=200)] = ""
 ) -> Response:
-    """The new case is the visitor's, and the old one stays as it is."""
-    # The issue would get a second comment that nobody asked for.
-    again = replace(await run_in_threadpool(earlier_submission, service, id), github_issue=None)
-    return go_to(f"/cases/{(await hand_in(request, token, again, rerun=True, key=once or None)).id}")
+    return go_to(f"/cases/{(await hand_in_again(request, token, id, once or None)).id}")
+
+
+@router.post("/bisect", dependencies=to_change()[1:])
+def bisect(id: str, service: Service, visitor: Anyone) -> Response:
+    assert visitor.token  # The form's key was its own.
+    changes.bisect(service, visitor.token, id)
+    return go_to(f"/cases/{id}")
 
 
 @router.post("/github", dependencies=to_change("issue"))
@@ -117,11 +107,11 @@ def delete(id: str, service: Service, token: Submitter) -> Response:
 
 
 def _steps(repro: Repro) -> list[Step]:
-    return [step for step in Step if step != Step.WAIT and (step != Step.BISECT or repro.bisect)]
+    return [step for step in Step if step != Step.WAIT and (step != Step.BISECT or repro.bisect or repro.bisects_later)]
 
 
 def _related(session: Session, repro: Repro) -> list[Repro]:
     if repro.group_id is None:
         return []
-    members = repros.list_repros(session, repros.Filters(group_id=repro.group_id), RELATED_SHOWN + 1).repros
+    members = repros.list_repros(session, Filters(group_id=repro.group_id), RELATED_SHOWN + 1).repros
     return [other for other in members if other.id != repro.id][:RELATED_SHOWN]

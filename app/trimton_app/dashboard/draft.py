@@ -13,12 +13,12 @@ from trimton_app.dashboard.wording import invalid_fields
 from trimton_app.repros.forms import SubmissionForm
 from trimton_store.submissions import Submission
 
-SWITCHES = ("bisect", "mlir")
+SWITCHES = ("bisect", "mlir", "stop_at_known")
 TEXTS = ("environment", "triton", "gpu", "github_issue", "budget", "pick")
 INHERITED = ("triton", "gpu", "environment", "pick")
 # `like` is the case that is being edited, and `inherited` lists those of its fields that the user has not touched.
 HIDDEN = ("like", "upload_of", "inherited", "once")
-FIELDS = ("script", "pasted", "name", "requirements", "entry", "failure", "check", *TEXTS, *SWITCHES, *HIDDEN)
+FIELDS = ("script", "pasted", "name", "requirements", "tags", "entry", "failure", "check", *TEXTS, *SWITCHES, *HIDDEN)
 MAX_EDITED_BYTES = 200_000
 # Escaping a longer text would hold up other requests. With JavaScript, the form keeps what it has anyway.
 MAX_SHOWN_CHARACTERS = 1 << 20
@@ -47,6 +47,9 @@ class Draft:
             "triton": hints.triton or "",
             "gpu": hints.gpu or "",
             "requirements": "\n".join(hints.requirements),
+            "tags": "\n".join(
+                f"{name}={value}".removesuffix("=" * (not value)) for name, value in earlier.tags.items()
+            ),
             "github_issue": earlier.github_issue or "",
             "budget": f"{earlier.budget:g}",
             "pick": str(hints.pick),
@@ -68,9 +71,10 @@ class Draft:
         given = {key: self.get(key) for key in TEXTS if self.get(key).strip()}
         given |= {"pick": self.get("failure")} if self.get("failure") else {}
         switches = {switch: bool(self.get(switch)) for switch in SWITCHES}
-        script, requirements = UploadFile(BytesIO(content), filename=name), [self.get("requirements")]
+        lists = {key: [self.get(key)] for key in ("requirements", "tags")}
+        script = UploadFile(BytesIO(content), filename=name)
         try:
-            form = SubmissionForm.model_validate(given | switches | {"script": script, "requirements": requirements})
+            form = SubmissionForm.model_validate(given | switches | lists | {"script": script})
         except ValidationError as error:
             raise BadInput(invalid_fields(error.errors())) from None
         return form.submission()

@@ -9,6 +9,7 @@ from trimton_app.dashboard.pages import go_to, page_router, render
 from trimton_app.dashboard.visitors import COOKIE, cookie_of, require_form_key
 from trimton_app.service import Service
 from trimton_store import sign_ins
+from trimton_store.tables import Scope
 from trimton_store.tokens import find_token
 
 router = page_router()
@@ -42,7 +43,7 @@ def sign_out(request: Request, service: Service) -> Response:
 
 def admit(request: Request, service: Service, secret: str, path: str) -> Response | None:
     with service.database.read() as session:
-        if not (token := find_token(session, secret)):
+        if not (token := find_token(session, secret)) or not token.may(Scope.READ):
             return None
     with service.database.write() as session:
         cookie = sign_ins.sign_in(session, token)

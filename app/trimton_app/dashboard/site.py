@@ -8,13 +8,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from trimton_app.dashboard import assets, browse, cases, sign_in, submit, workers
+from trimton_app.dashboard import assets, browse, cases, failures, sign_in, submit, workers
 from trimton_app.dashboard.pages import go_to, problem_page
 from trimton_app.dashboard.visitors import identify
 
 
 def add_dashboard(app: FastAPI) -> None:
-    for pages in (sign_in, browse, cases, submit, workers):
+    for pages in (sign_in, browse, failures, cases, submit, workers):
         app.include_router(pages.router)
     app.mount(assets.PREFIX, StaticFiles(directory=assets.FOLDER))
     app.exception_handler(404)(_no_such_address)

@@ -15,7 +15,7 @@ from trimton_app.dashboard.pages import go_to, page_router, render
 from trimton_app.dashboard.reading import Reading
 from trimton_app.dashboard.visitors import Submitter, to_change
 from trimton_app.problems import status_of
-from trimton_app.repros.intake import hand_in, understand
+from trimton_app.repros.intake import earlier_submission, hand_in, understand
 from trimton_app.service import Service
 from trimton_store.repros import NotFound, get_repro
 from trimton_store.submissions import MAX_BUDGET_SECONDS, MAX_UPLOAD_BYTES, Submission
@@ -53,11 +53,6 @@ async def send(
         trouble = {"problem": reading.worded(error), "cited": reading.cited_line(error)}
         return await run_in_threadpool(_page, reading, status_of(error), **trouble)
     return go_to(f"/cases/{repro.id}{'' if repro.request_key == key else '?unchanged=1'}")
-
-
-def earlier_submission(service: Service, repro_id: str) -> Submission:
-    with service.database.read() as session:
-        return Submission.of(get_repro(session, repro_id))
 
 
 def _page(reading: Reading, status: int = 200, /, **found: Any) -> Response:

@@ -38,6 +38,13 @@ class Visitor:
     def may_submit(self) -> bool:
         return bool(self.token and self.token.may(Scope.SUBMIT))
 
+    @property
+    def may_triage(self) -> bool:
+        return bool(self.token and self.token.may(Scope.TRIAGE))
+
+    def may_bisect(self, repro: Repro) -> bool:
+        return bool(self.token and self.token.may_bisect(repro))
+
     def may_change(self, repro: Repro) -> bool:
         return bool(self.token and self.token.may_change(repro))
 
@@ -49,7 +56,7 @@ def identify(request: Request, service: Service) -> Visitor:
     visitor = Visitor(may_read=service.settings.public_read)
     with service.database.read() as session:
         for find, secret in ways:
-            if secret and (token := find(session, secret)):
+            if secret and (token := find(session, secret)) and token.may(Scope.READ):
                 key = hmac.new(secret.encode(), b"form", "sha256").hexdigest()
                 visitor = Visitor(token, True, key)
     request.state.visitor = visitor
@@ -84,8 +91,20 @@ async def require_submitter(visitor: Anyone) -> Token:
     if not visitor.token:
         raise NotSignedIn
     if not visitor.may_submit:
-        raise HTTPException(403, "Your token is read-only. Sign out, and sign in with a token that may submit.")
+        raise HTTPException(403, f"Your token {_limit(visitor)}. Sign out, and sign in with a token that may submit.")
     return visitor.token
+
+
+async def require_triager(visitor: Anyone) -> Token:
+    if not visitor.token:
+        raise NotSignedIn
+    if not visitor.may_triage:
+        raise HTTPException(403, "Your token may not triage. Sign out, and sign in with a token that may.")
+    return visitor.token
+
+
+def _limit(visitor: Visitor) -> str:
+    return "may only read and triage" if visitor.may_triage else "is read-only"
 
 
 async def require_form_key(visitor: Anyone, request: Request) -> None:
@@ -98,9 +117,14 @@ async def require_form_key(visitor: Anyone, request: Request) -> None:
 
 
 Submitter = Annotated[Token, Depends(require_submitter)]
+Triager = Annotated[Token, Depends(require_triager)]
 TO_READ = (Depends(require_reader),)
 
 
 def to_change(*fields: str) -> Sequence[params.Depends]:
     """The guards of a form that has these fields."""
     return Depends(require_submitter), Depends(require_form_key), Depends(form_of(FORM_KEY, *fields))
+
+
+def to_triage(*fields: str) -> Sequence[params.Depends]:
+    return Depends(require_triager), *to_change(*fields)[1:]

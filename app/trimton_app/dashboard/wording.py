@@ -12,6 +12,7 @@ from trimton.model.result import Executed, Status
 from trimton.report.document import ResultDocument
 from trimton_store.fixes import release_order
 from trimton_store.queues import needed_worker
+from trimton_store.tables import VERSIONS
 
 LABELS = {
     "llvm_error": "LLVM error",
@@ -20,6 +21,9 @@ LABELS = {
     "needs_script": "Needs a script",
     "mlir": "MLIR",
     "ptxas": "ptxas",
+    "torch": "torch",
+    "cuda": "CUDA",
+    "rocm": "ROCm",
 }
 # As the forms name them.
 FIELDS = {
@@ -92,6 +96,14 @@ def is_before(release: str | None, other: str | None) -> bool:
     return release_order(release) < release_order(other)
 
 
+def versions(holder: object) -> dict[str, str]:
+    return {name: version for name in VERSIONS if (version := getattr(holder, name))}
+
+
+def is_address(value: str) -> bool:
+    return bool(re.fullmatch(r"https?://[!-~]+", value))
+
+
 def file_url(repro_id: str, name: str) -> str:
     return f"/cases/{repro_id}/files/{quote(name)}"
 
@@ -110,6 +122,6 @@ FILTERS = {
     each.__name__: each
     for each in (
         *(label, counted, ago, time_of_day, duration, headline, prose),
-        *(how_run, how_seen, is_before, file_url, needed_worker),
+        *(how_run, how_seen, is_before, versions, is_address, file_url, needed_worker),
     )
 }

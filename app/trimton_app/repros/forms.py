@@ -1,7 +1,7 @@
 """What the routes take."""
 
-from contextlib import suppress
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
@@ -10,13 +10,16 @@ from trimton.intake.gpus import named_targets
 from trimton.intake.releases import named_release
 from trimton.model.case import Hints
 from trimton.model.errors import BadInput
+from trimton.model.failure import Kind
 from trimton.model.options import Options
 from trimton.model.result import Status
+from trimton.model.toolchain import build_order, is_release
 from trimton.report.owner import Owner
-from trimton_store.repros import Filters
+from trimton_app.dates import read_moment
+from trimton_store.filters import Filters
 from trimton_store.submissions import MAX_BUDGET_SECONDS, Submission
-from trimton_store.tables import State
-from trimton_store.tags import read_tags
+from trimton_store.tables import VERSIONS, Novelty, State
+from trimton_store.tags import check_tags, read_tags
 
 Word = Annotated[str, Field(max_length=200)]
 Number = Annotated[int, Field(ge=1, lt=2**53)]
@@ -54,35 +57,84 @@ class SubmissionForm(BaseModel):
         return Submission(name, content, hints, issue, *options)
 
 
-class ListQuery(BaseModel):
-    state: State | None = None
-    status: Status | None = None
-    kind: Word = Field("", description="The failure's kind, such as assertion.")
+class CaseQuery(BaseModel):
+    """The filters that lists of cases and of failures share."""
+
+    q: Word = Field("", description="Words that must all occur in what a list shows, a tag or the minimized kernel.")
+    kind: Kind | None = None
     pass_name: Word = Field("", alias="pass", description="The failing pass, as `triton-opt` spells it.")
     triton: Word = ""
-    target: Word = ""
-    group: Number | None = Field(None, description="A failure group's number.")
+    target: Word = Field("", description="A target, or a card's name.")
     library: Word = Field("", description="The package that the failing kernel came from.")
     owner: Owner | None = Field(None, description="Whose failure it most likely is.")
-    q: Word = Field("", description="Words that must all occur in what a list shows, or in the minimized kernel.")
+    first_broken: Word = Field("", description="The first release that fails.")
+    submitter: Word = ""
+    since: Word = Field("", description="A day or a time in ISO 8601. It is in UTC unless it names a zone.")
+    until: Word = Field("", description="Likewise. A day is included whole.")
+    tag: list[Annotated[str, Field(max_length=600)]] = Field(
+        [], max_length=10, description="NAME=VALUE, or a NAME with any value. A commit may be cut to 7 digits."
+    )
+    torch: Word = Field("", description="A version, or its start, such as 2.8.")
+    python: Word = ""
+    cuda: Word = ""
+    rocm: Word = ""
+    driver: Word = ""
+
+    def filters(self, **more: Any) -> Filters:
+        since = read_moment(self.since, "since") if self.since else None
+        until = read_moment(self.until, "until", ends_day=True) if self.until else None
+        if since and until and since >= until:
+            raise BadInput("since must come before until.")
+        check_tags(tags := read_tags(self.tag))
+        versions: dict[str, Any] = {
+            name: _version(name, tags.pop(name, "") or getattr(self, name)) for name in VERSIONS
+        }
+        return Filters(
+            kind=self.kind,
+            pass_name=self.pass_name,
+            triton=_release(self.triton),
+            target=self.target and named_targets(self.target)[0].name,
+            text=self.q,
+            library=self.library,
+            at_fault=self.owner,
+            first_broken=_release(self.first_broken),
+            submitter=self.submitter,
+            since=since,
+            until=until,
+            tags=tags,
+            **versions,
+            **more,
+        )
+
+
+class Paging(BaseModel):
     limit: int = Field(50, ge=1, le=200)
     before: Number | None = Field(None, description="The `next` of the page before.")
 
-    def filters(self) -> Filters:
-        triton, target = self.triton, self.target
-        with suppress(BadInput):  # a source build keeps its own name
-            triton = triton if "+" in triton else named_release(triton).release or ""
-        with suppress(BadInput):
-            target = target and named_targets(target)[0].name
-        return Filters(
-            self.state,
-            self.status,
-            self.kind,
-            self.pass_name,
-            triton,
-            target,
-            self.group,
-            self.q,
-            self.library,
-            self.owner,
-        )
+
+class OccurrenceQuery(Paging, CaseQuery):
+    state: State | None = None
+    status: Status | None = None
+    novelty: Novelty | None = None
+
+    def filters(self, **more: Any) -> Filters:
+        return super().filters(state=self.state, status=self.status, novelty=self.novelty, **more)
+
+
+class ListQuery(OccurrenceQuery):
+    group: Number | None = Field(None, description="A failure's number.")
+
+
+def _release(text: str) -> str | None:
+    """A source build keeps its own name. A URL turns its + into a space."""
+    label = re.sub(r"(?<=\d) (?=\w)", "+", text.strip())
+    if not label or (build_order(label) != build_order("") and not is_release(label)):
+        return label
+    return named_release(text).release
+
+
+def _version(name: str, text: str) -> str:
+    version = text.strip().removeprefix("v").replace(" ", "+")
+    if version and not re.fullmatch(r"\d[\w.+-]*", version):
+        raise BadInput(f"{name} must be a version, or the start of one, such as 12.8.")
+    return version

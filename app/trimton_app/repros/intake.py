@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ from trimton.model.case import Case
 from trimton.model.errors import BadInput
 from trimton_app.repros.changes import record
 from trimton_store.github.posting import check_issue
+from trimton_store.repros import get_repro
 from trimton_store.submissions import QueueFull, Store, Submission, check_case, check_fields
 from trimton_store.tables import Repro, Token
 
@@ -72,3 +74,14 @@ async def hand_in(
     repro = await run_in_threadpool(store.submit, submission, token, case, rerun=rerun, key=key)
     record(token, repro.id, "submit")
     return repro
+
+
+async def hand_in_again(request: Request, token: Token, repro_id: str, key: str | None) -> Repro:
+    """The new case is the token's, and the old one stays as it is. Nobody asked for news on the issue."""
+    earlier = await run_in_threadpool(earlier_submission, request.app.state.store, repro_id)
+    return await hand_in(request, token, replace(earlier, github_issue=None, stop_at_known=False), rerun=True, key=key)
+
+
+def earlier_submission(store: Store, repro_id: str) -> Submission:
+    with store.database.read() as session:
+        return Submission.of(get_repro(session, repro_id))

@@ -2,6 +2,6 @@
 
 from trimton.report.claims import device  # noqa: F401 (it registers its wording)
 from trimton.report.claims.notes import caption
-from trimton.report.claims.result import result_of
+from trimton.report.claims.precedent import result_of
 
 __all__ = ["caption", "result_of"]

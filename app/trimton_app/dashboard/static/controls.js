@@ -28,7 +28,7 @@ async function whole(url) {
 
 addEventListener("keydown", (event) => {
   const search = document.querySelector("[type=search]");
-  if (event.key !== "/" || !search || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
+  if (event.key !== "/" || !search || event.ctrlKey || event.metaKey || event.target.matches("input, select, textarea")) return;
   event.preventDefault();
   search.focus();
   search.select();
@@ -43,5 +43,7 @@ filters?.addEventListener("change", (event) => pointing && event.target.matches(
 // After Back, a page that was kept still shows what was last chosen, and the rows are those of the address.
 addEventListener("pageshow", ({ persisted }) => persisted && filters?.reset());
 filters?.addEventListener("formdata", ({ formData }) => {
-  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+  const given = [...formData];
+  for (const [name] of given) formData.delete(name);
+  for (const [name, value] of given) if (value) formData.append(name, value);
 });

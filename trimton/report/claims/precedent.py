@@ -1,0 +1,91 @@
+"""A result that an earlier run supplies, and one that was cut short because its failure is known."""
+
+from collections.abc import Iterator
+from dataclasses import MISSING, fields, replace
+
+from trimton.model.evidence import Evidence
+from trimton.model.failure import RUN_STAGE, Failure
+from trimton.model.precedent import Known, NotResumed, Precedent
+from trimton.model.records import Bisecting
+from trimton.model.result import Result
+from trimton.report.claims import result as alone
+from trimton.report.claims.notes import sentences
+from trimton.report.claims.summary import summary_of
+from trimton.reproduce.script import ORIGINAL_NAME
+
+_DEFAULTS = {field.name: field.default for field in fields(Result) if field.default is not MISSING}
+# That this run found nothing there is a finding too.
+_ALWAYS_OWN = ("simulated", "trusted", "trouble", "assumptions", "other_failures", "origin")
+
+
+def result_of(evidence: Evidence) -> Result:
+    own = alone.result_of(evidence)
+    if evidence.last(Known):
+        return replace(own, summary=f"{own.summary} This failure is known, so it was not reduced.", finished=False)
+    precedent = evidence.last(Precedent)
+    return _joined(own, precedent, evidence) if precedent else own
+
+
+def _joined(own: Result, precedent: Precedent, evidence: Evidence) -> Result:
+    """What this run saw, and the precedent's word for the rest."""
+    earlier = precedent.result
+    assert own.failure and earlier.failure
+    unseen = (name for name, empty in _DEFAULTS.items() if getattr(own, name) == empty and name not in _ALWAYS_OWN)
+    joined = replace(own, **{name: getattr(earlier, name) for name in unseen})
+    # Cells and workarounds cite observations by position, so the run that bisected comes first.
+    first, second = (own, earlier) if evidence.last(Bisecting) else (earlier, own)
+    is_verified = precedent.is_same_script or first is own
+    joined = replace(
+        joined,
+        failure=_failure(own.failure, earlier.failure),
+        origin=earlier.origin if precedent.is_same_script and _was_narrowed(earlier) else own.origin,
+        artifacts={
+            **earlier.artifacts,
+            **{name: own.artifacts[name] for name in own.artifacts if name == ORIGINAL_NAME},
+        },
+        size_after=earlier.size_after,
+        finished=own.finished and earlier.finished,
+        observations=first.observations + second.observations,
+        bisection=first.bisection,
+        workarounds=tuple(
+            each if is_verified else replace(each, verified_on_original=False) for each in first.workarounds
+        ),
+        notes=tuple(dict.fromkeys(own.notes + earlier.notes)),
+    )
+    return replace(joined, summary=" ".join([summary_of(evidence, joined), *_provisos(earlier, own)]))
+
+
+def _failure(own: Failure, earlier: Failure) -> Failure:
+    """At run time the kernel and the blame are found only later. Otherwise the two have one signature."""
+    return earlier if earlier.stage == RUN_STAGE else replace(own, message=earlier.message)
+
+
+def _was_narrowed(earlier: Result) -> bool:
+    return not earlier.simulated or bool(earlier.origin and earlier.origin.operations)
+
+
+def _provisos(earlier: Result, own: Result) -> Iterator[str]:
+    if earlier.confirmed < earlier.confirmation_runs and not own.confirmation_runs:
+        yield f"The failure comes and goes: it showed in {earlier.confirmed} of {earlier.confirmation_runs} runs."
+    if not earlier.finished:
+        yield "The run that reduced it was incomplete."
+
+
+@sentences.register
+def _precedent(precedent: Precedent, evidence: Evidence) -> Iterator[str]:
+    if precedent.is_own:
+        return
+    taken = "minimized files" if evidence.last(Bisecting) else "minimized files, their checks and any bisection"
+    yield f"An earlier case had the same failing launch, toolchain and target. The {taken} are that case's."
+    if not precedent.is_same_script:
+        yield "That case's script was another, and what comes from it says nothing of the rest of this script."
+
+
+@sentences.register
+def _not_resumed(_record: NotResumed, _evidence: Evidence) -> Iterator[str]:
+    yield "The minimized result could not be made to fail again, so it was not bisected."
+
+
+@sentences.register
+def _in_the_headline(_record: Known, _evidence: Evidence) -> Iterator[str]:
+    return iter(())
