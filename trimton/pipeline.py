@@ -8,12 +8,14 @@ from trimton.model.case import Case, Form
 from trimton.model.errors import BadInput, CannotRun, TrimtonError
 from trimton.model.evidence import Evidence
 from trimton.model.options import Options
+from trimton.model.precedent import Recall
 from trimton.model.progress import Listener
 from trimton.model.records import FirstRun, Stopped
 from trimton.model.result import Result
 from trimton.model.trouble import Trouble
 from trimton.problems.compiler.standalone import standalone_script
 from trimton.problems.diagnose import diagnose
+from trimton.problems.precedents import is_recalled, resume
 from trimton.reduce.driver import reduce
 from trimton.regression.stage import write_tests
 from trimton.report.claims import caption, result_of
@@ -22,25 +24,30 @@ from trimton.reproduce.host_error import put_to_card
 from trimton.reproduce.module import reproduce_module
 from trimton.reproduce.script import reproduce_script
 from trimton.runner.job import Job, Reporter, open_job
+from trimton.runner.other_torch import note_torch
 from trimton.runner.runner import Interrupted
 
 REPORTER = Reporter(result_of, caption)
 
 
 def minimize(
-    case: Case, options: Options | None = None, listener: Listener | None = None, stop: threading.Event | None = None
+    case: Case,
+    options: Options | None = None,
+    listener: Listener | None = None,
+    stop: threading.Event | None = None,
+    recall: Recall | None = None,
 ) -> Result:
     """A spent budget, setting `stop`, or trouble on this machine ends the run with the best result so far."""
     if case.form is Form.TRACEBACK:
         return result_of(Evidence(case, is_complete=True))
     with open_job(case, options or Options(), REPORTER, listener, stop) as job:
-        run(job)
+        run(job, recall)
     return job.result()
 
 
-def run(job: Job) -> None:
+def run(job: Job, recall: Recall | None = None) -> None:
     try:
-        run_stages(job)
+        run_stages(job, recall)
     except Interrupted:
         if not job.evidence.last(FirstRun):
             raise CannotRun("The run was stopped before the script had failed or finished.") from None
@@ -51,12 +58,17 @@ def run(job: Job) -> None:
         job.evidence.add(Stopped(Trouble.of(error)))
 
 
-def run_stages(job: Job) -> None:
+def run_stages(job: Job, recall: Recall | None = None) -> None:
     first = reproduce_module(job) if job.case.form is Form.MLIR else reproduce_script(job)
     if first.needs_card:
         first = reproduce_on_card(job) or first
     first = put_to_card(first, job)
-    if problem := diagnose(first, job):
+    note_torch(job)
+    problem = diagnose(first, job)
+    if problem and is_recalled(problem, recall):
+        if resume(problem):
+            bisect(problem)
+    elif problem:
         seek_workarounds_first(problem)
         for reduction in problem.reductions():
             reduce(reduction, job)

@@ -39,7 +39,8 @@ def claim(session: Session, queues: Collection[str], worker: str, seconds: float
     repro.state, repro.worker, repro.attempt = State.RUNNING, worker, repro.attempt + 1
     repro.started_at = now(session)
     repro.lease_until = repro.started_at + timedelta(seconds=seconds)
-    session.execute(delete(Sample).where(Sample.repro_id == repro.id))  # this attempt's clock starts at zero
+    if not repro.bisects_later:
+        session.execute(delete(Sample).where(Sample.repro_id == repro.id))  # this attempt's clock starts at zero
     write_log(session, repro, f"Started on {worker}.")
     return Lease(repro.id, repro.attempt, seconds)
 

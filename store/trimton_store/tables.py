@@ -248,7 +248,7 @@ class Group(Row):
     announced_fix: Mapped[str | None]  # `fixed_in`, when the webhook was last brought up to date
     tested_through: Mapped[str | None]  # the newest release that it was run on ...
     tested_outcome: Mapped[str | None]  # ... and what happened there
-    newest_when_found: Mapped[str | None]  # the newest release that a worker knew of while it was unfixed
+    newest_when_found: Mapped[str | None]  # the newest release that there was then
 
     status: Mapped[str] = mapped_column(default=Triage.OPEN, server_default=Triage.OPEN)
     resolved_at: Mapped[datetime | None]  # the last time

@@ -260,8 +260,18 @@ def test_every_field_of_a_result_stays_text(visit, store):
         workarounds=(Workaround(HTML, False),),
         notes=(HTML,),
     )
-    case, visitor = add_finished(store, result, name=f"{HTML}.py", hints=Hints(environment=HTML)), visit()
-    for path in ("/", f"/?q={HTML}&kind={HTML}", "/cases", "/failures/1", f"/cases/{case}", f"/submit?like={case}"):
+    case, visitor = (
+        add_finished(store, result, name=f"{HTML}.py", hints=Hints(environment=HTML), tags={"commit": HTML}),
+        visit(),
+    )
+    for path in (
+        "/",
+        f"/?q={HTML}&pass={HTML}&tag=a={HTML}",
+        "/cases",
+        "/failures/1",
+        f"/cases/{case}",
+        f"/submit?like={case}",
+    ):
         page = visitor.get(path)
         assert page.text.count("<img") == 1 and "&lt;img" in page.text, path  # the logo
         assert "default-src 'none'" in page.headers["content-security-policy"]

@@ -184,12 +184,22 @@ def test_a_control_on_another_target_is_no_fix(store):
 
 
 @ONE_DATABASE
-def test_only_a_new_release_and_an_unfixed_reproducer_start_a_retest(store):
+def test_only_an_unfixed_reproducer_that_has_not_met_the_release_starts_a_retest(store, monkeypatch):
     fixed = Bisection((Cell("3.1.0", Outcome.SAME), Cell("3.3.1", Outcome.PASSES)))
     add_before_the_release(store, replace(FOUND, bisection=fixed))
     add_before_the_release(store, replace(FOUND, failure=OTHER, status=Status.NEEDS_SCRIPT, artifacts={}))
-    add_finished(store, replace(FOUND, failure=replace(OTHER, essence="found after the release")))
+    add_finished(store, replace(FOUND, failure=replace(OTHER, essence="seen there"), triton="3.6.0"))
+    add_finished(store, replace(FOUND, failure=replace(OTHER, essence="ignored")))
+    with store.database.write() as session:
+        session.get(Group, 4).status = "ignored"
+    add_finished(
+        store, replace(FOUND, failure=replace(OTHER, essence="found later"), artifacts={"minimized.py": KERNEL})
+    )
     assert sweep(store) == sweep(store) == []
+    monkeypatch.setattr(retests, "SETTLING", timedelta())
+    assert [job.content.decode() for job in sweep(store)] == [KERNEL]
+    take(store)
+    assert len(sweep(store)) == 1
 
 
 @ONE_DATABASE

@@ -72,8 +72,10 @@ def _confirm(problem: Problem, minimized: Trial, count: int, earlier: Result) ->
     same = sum(problem.classify(trial, run).outcome is Outcome.SAME for run in job.runner.run_fresh([trial] * count))
     seen = job.count(Purpose.CONFIRM, Code.MINIMIZED, problem.original, same, count)
     if same:
-        problem.minimized = minimized
-        job.evidence.drafts[Code.MINIMIZED] = Draft({}, earlier.size_after, confirmation=seen)
+        problem.minimized, name = minimized, FILE_NAME if isinstance(problem, ModuleProblem) else SCRIPT_NAME
+        job.evidence.drafts[Code.MINIMIZED] = Draft(
+            {name: earlier.artifacts[name]}, earlier.size_after, confirmation=seen
+        )
     return bool(same)
 
 

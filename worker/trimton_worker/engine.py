@@ -2,26 +2,29 @@
 
 import signal
 import threading
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import IO, Any
 
 from trimton.intake import read_upload
 from trimton.masking import mask_line
 from trimton.masking.results import quoted_script
 from trimton.model.errors import TrimtonError
+from trimton.model.precedent import Known, Precedent, Sighting
 from trimton.model.progress import Progress
 from trimton.model.result import Result
 from trimton.pipeline import minimize
 from trimton.report.document import ResultDocument
 from trimton.report.files import output_files
 from trimton_store.text import storable
-from trimton_worker.messages import MAX_SENTENCE, News, Order
+from trimton_worker.messages import MAX_SENTENCE, Answer, News, Order
 from trimton_worker.retest_run import run_retest
 
 
 class Reporter:
-    def __init__(self, channel: IO[bytes]) -> None:
+    def __init__(self, channel: IO[bytes], answers: IO[bytes] | None) -> None:
         self._channel = channel
+        self._answers = answers  # until it has asked
+        self._held: Result | None = None
         self._turn = threading.RLock()
         self._sent: Result | None = None
 
@@ -29,7 +32,20 @@ class Reporter:
         message = mask_line(progress.message)[:MAX_SENTENCE]
         status = {"step": progress.step, "message": message, "trials": progress.trials, "seconds": progress.seconds}
         with self._turn:
-            self.send(status=status, findings=self._if_new(progress.best))
+            # The first result goes with the question, since its launch helps to tell which failure it is.
+            self._held = progress.best
+            self.send(status=status, findings=None if self._answers else self._if_new(progress.best))
+
+    def recall(self, sighting: Sighting) -> Precedent | Known | None:
+        assert self._answers
+        with self._turn, self._answers as answers:
+            self._answers = None
+            self.send(question=asdict(sighting), findings=self._if_new(self._held))
+            answer = Answer.model_validate_json(answers.read() or "{}")
+        if earlier := answer.earlier:
+            result = earlier.document.to_result(earlier.files)
+            return Precedent(result, earlier.is_same_script, earlier.needs_bisection, earlier.is_own)
+        return Known() if answer.is_known else None
 
     def send(self, **fields: Any) -> None:
         with self._turn:
@@ -43,15 +59,16 @@ class Reporter:
         return _findings(best)
 
 
-def run_order(line: bytes, channel: IO[bytes]) -> None:
-    order, reporter, stop = Order.model_validate_json(line), Reporter(channel), threading.Event()
+def run_order(line: bytes, channel: IO[bytes], answers: IO[bytes]) -> None:
+    order, stop = Order.model_validate_json(line), threading.Event()
+    reporter = Reporter(channel, None if order.retest_for else answers)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     try:
         case = read_upload(order.name, order.content, order.hints)
         if order.retest_for:
             result = run_retest(case, order.retest_for, order.options, reporter, stop)
         else:
-            result = minimize(case, order.options, reporter, stop)
+            result = minimize(case, order.options, reporter, stop, reporter.recall)
     except TrimtonError as error:
         reporter.send(last=True, error=mask_line(str(error))[:MAX_SENTENCE])
     else:

@@ -1,6 +1,7 @@
 """The root of one job's processes. It leaves no process or file behind, even when the worker is killed.
 
-It reads an order, and runs the engine on it in a child. The end of its input means stop.
+It reads an order, and runs the engine on it in a child. The end of its input means stop. Its argument is the
+pipe on which the engine's one question is answered.
 """
 
 import ctypes
@@ -47,7 +48,7 @@ def _be_engine(order: bytes, folder: str) -> NoReturn:
         tempfile.tempdir = os.environ["TMPDIR"] = folder
         from trimton_worker.engine import run_order  # here, so that the reaper stays small and has no threads
 
-        run_order(order, channel)
+        run_order(order, channel, os.fdopen(int(sys.argv[1]), "rb"))
         status = 0
     except Exception:
         traceback.print_exc()

@@ -15,6 +15,7 @@ from trimton_store.tables import Repro, State
 from trimton_worker.messages import Answer, Earlier, Question
 from trimton_worker.process import Inbox
 
+NOT_AGAIN = "The upload, or its minimized result, did not fail the same way again."
 RENDERED = ("report.md", "result.json")
 
 
@@ -39,15 +40,15 @@ def answer(session: Session, repro: Repro, question: Question, store_findings: C
 
 
 def follow_bisection(session: Session, repro: Repro, inbox: Inbox, store_findings: Callable[[], None]) -> Answer | None:
-    """The stored result stays as it is until the engine has taken it up, and has a bisection to add."""
+    """The stored result stays as it is until the engine has taken it up, and has ended with a bisection."""
     found = inbox.findings.document if inbox.findings else None
-    if found and found.bisection != Bisection() and inbox.is_answered:
+    if found and found.bisection != Bisection() and inbox.is_answered and inbox.ended and not found.trouble:
         store_findings()
     elif inbox.question and found and _signature(found) == _signature(repro.result):
         own = _earlier(session, repro, inbox.question, needs_bisection=True)
         return Answer(earlier=own.model_copy(update={"is_own": True, "is_same_script": True}))
     elif inbox.question or (inbox.ended and not inbox.error):
-        finish(session, repro, State.FAILED, "The upload, or its minimized result, did not fail the same way again.")
+        finish(session, repro, State.FAILED, (found and found.trouble) or NOT_AGAIN)
     return None
 
 

@@ -13,7 +13,8 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from trimton.model.errors import BadInput
 from trimton.model.result import Outcome
-from trimton.toolchains.releases import known_releases
+from trimton.toolchains.allowed import allowed_releases
+from trimton.toolchains.releases import cached_releases, known_releases
 from trimton_store.announcements import announce_fix
 from trimton_store.database import now, take_turn
 from trimton_store.fixes import mark_fix, release_order
@@ -28,12 +29,18 @@ SUBMITTER = "retest"
 REPRODUCERS = ("minimized.py", "reproducer.mlir")  # the first that a case has
 # A release that could not be fetched or run today may work tomorrow.
 RETRY_AFTER = timedelta(days=1)
+# A burst of uploads may still bring a smaller case, or a bisection that has the answer.
+SETTLING = timedelta(minutes=2)
 UNFIXED = Group.fixed_in.is_(None) & Group.merged_into.is_(None)
 
 
 def retesting(store: Store) -> AbstractContextManager[None]:
     """In a thread of its own, since a slow package index must not delay a worker's signs of life."""
-    return repeating(lambda: retest(store, known_releases), store.settings.upkeep_seconds)
+    return repeating(lambda: retest(store, _releases), store.settings.upkeep_seconds)
+
+
+def _releases() -> list[str]:
+    return allowed_releases(known_releases(), cached_releases())[0]
 
 
 def retest(store: Store, releases: Callable[[], Sequence[str]]) -> None:
@@ -61,8 +68,7 @@ def _settle(session: Session) -> None:
 
 def _start_next(store: Store, session: Session, release: str) -> None:
     take_turn(session, "groups")
-    is_behind = or_(Group.newest_when_found.is_(None), _before(session, Group.newest_when_found, release))
-    session.execute(update(Group).where(UNFIXED, is_behind).values(newest_when_found=release))
+    session.execute(update(Group).where(UNFIXED, Group.newest_when_found.is_(None)).values(newest_when_found=release))
     # One waits at a time, so that people's own jobs never queue behind all of them.
     waiting = exists().where(Repro.retest_of.is_not(None), Repro.state == State.QUEUED, Repro.queue == CPU)
     if session.scalar(select(waiting)) or not (source := _due(session, release)):
@@ -85,6 +91,7 @@ def _due(session: Session, release: str) -> Repro | None:
         .where(
             UNFIXED,
             Group.status != Triage.IGNORED,
+            _before(session, Group.newest_when_found, release) | (Group.first_seen < now(session) - SETTLING),
             _before(session, Group.tested_through, release),
             Repro.state.not_in(UNFINISHED),
             Repro.id.not_in(jobs),

@@ -7,7 +7,7 @@ from trimton.model.evidence import Evidence
 from trimton.model.failure import RUN_STAGE, Failure
 from trimton.model.precedent import Known, NotResumed, Precedent
 from trimton.model.records import Bisecting
-from trimton.model.result import Result
+from trimton.model.result import Bisection, Result
 from trimton.report.claims import result as alone
 from trimton.report.claims.notes import sentences
 from trimton.report.claims.summary import summary_of
@@ -34,6 +34,7 @@ def _joined(own: Result, precedent: Precedent, evidence: Evidence) -> Result:
     joined = replace(own, **{name: getattr(earlier, name) for name in unseen})
     # Cells and workarounds cite observations by position, so the run that bisected comes first.
     first, second = (own, earlier) if evidence.last(Bisecting) else (earlier, own)
+    offset = len(own.observations) if first is own else 0
     is_verified = precedent.is_same_script or first is own
     joined = replace(
         joined,
@@ -41,8 +42,13 @@ def _joined(own: Result, precedent: Precedent, evidence: Evidence) -> Result:
         origin=earlier.origin if precedent.is_same_script and _was_narrowed(earlier) else own.origin,
         artifacts={
             **earlier.artifacts,
-            **{name: own.artifacts[name] for name in own.artifacts if name == ORIGINAL_NAME},
+            **{name: text for name, text in own.artifacts.items() if first is own or name == ORIGINAL_NAME},
         },
+        tests=tuple(
+            replace(each, observations=tuple(at + offset for at in each.observations)) for each in earlier.tests
+        ),
+        trials=own.trials + earlier.trials * precedent.is_own,
+        seconds=own.seconds + earlier.seconds * precedent.is_own,
         size_after=earlier.size_after,
         finished=own.finished and earlier.finished,
         observations=first.observations + second.observations,
@@ -72,13 +78,13 @@ def _provisos(earlier: Result, own: Result) -> Iterator[str]:
 
 
 @sentences.register
-def _precedent(precedent: Precedent, evidence: Evidence) -> Iterator[str]:
+def _precedent(precedent: Precedent, _evidence: Evidence) -> Iterator[str]:
     if precedent.is_own:
         return
-    taken = "minimized files" if evidence.last(Bisecting) else "minimized files, their checks and any bisection"
-    yield f"An earlier case had the same failing launch, toolchain and target. The {taken} are that case's."
+    taken = "result" if precedent.result.bisection == Bisection() else "result, with its bisection,"
+    yield f"An earlier case had the same failing launch, toolchain and target, so its {taken} is used here."
     if not precedent.is_same_script:
-        yield "That case's script was another, and what comes from it says nothing of the rest of this script."
+        yield "That case had another script: what it saw of a whole script was not checked on this one."
 
 
 @sentences.register

@@ -1,0 +1,12 @@
+"""Where the torch that ran was not the report's."""
+
+from collections.abc import Iterator
+
+from trimton.model.evidence import Evidence
+from trimton.report.claims.notes import sentences
+from trimton.runner.other_torch import OtherTorch
+
+
+@sentences.register
+def _other_torch(torch: OtherTorch, _evidence: Evidence) -> Iterator[str]:
+    yield f"The script ran with torch {torch.used}, and not with the report's {torch.reported}."
