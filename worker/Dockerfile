@@ -3,7 +3,7 @@ FROM python:3.11-slim-bookworm AS base
 
 # Triton compiles its launchers with gcc.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap gcc libc6-dev \
+    && apt-get install --yes --no-install-recommends bubblewrap gcc git libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 
 # Empty means PyPI, whose torch is the CUDA build.

@@ -26,6 +26,9 @@ from trimton_store.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
+NO_GITHUB = {
+    "TRIMTON_COMMITS_API": os.environ["TRIMTON_COMMITS_API"]
+}  # Compose would make it empty, and so the default
 SECRETS = {"POSTGRES_PASSWORD": "pg", "REDIS_PASSWORD": "rd", "TRIMTON_TOKEN": TOKEN}
 
 PRYING = """\
@@ -66,7 +69,7 @@ def recipe(service):
 
 def natively(service, part, **settings):
     name, *arguments = service["command"] if part == "command" else service["healthcheck"]["test"][1:]
-    return [program(name), *arguments], service_environment(**settings) | service["environment"]
+    return [program(name), *arguments], service_environment(**settings) | service["environment"] | NO_GITHUB
 
 
 def succeeds(service, part):
@@ -109,7 +112,9 @@ def test_secrets_have_no_default_and_settings_exist():
     assert set(re.findall(r"\$\{(\w+):\?", COMPOSE)) == set(SECRETS)
     assert not re.search(r"\$\{\w*(PASSWORD|TOKEN|SECRET|KEY):-[^}]", COMPOSE)
     given = {name for service in services({}).values() for name in service["environment"] if "TRIMTON" in name}
-    of_the_engine = {"TRIMTON_CACHE_GB", "TRIMTON_RELEASES"}
+    of_the_engine = {
+        f"TRIMTON_{name}" for name in ("CACHE_GB", "RELEASES", "BUILDS", "NIGHTLY_INDEX", "TRITON_REPO", "COMMITS_API")
+    }
     assert given - {f"TRIMTON_{name.upper()}" for name in Settings.model_fields} == of_the_engine
 
 

@@ -1,6 +1,7 @@
 """Finds where a failure starts and stops, and what avoids it."""
 
 from trimton.bisect.builds import search_builds
+from trimton.bisect.commits.suspects import seek_suspects
 from trimton.bisect.luck import passed_by_luck
 from trimton.bisect.passes import leave_out_passes
 from trimton.bisect.seeking import seek_workarounds
@@ -40,6 +41,7 @@ def _bisect(problem: Problem, bench: Bench) -> None:
         vary_target(bench)
         _vary_release(bench)
     replay_on_other_release(bench)
+    seek_suspects(problem)
 
 
 def _vary_release(bench: Bench) -> None:

@@ -28,6 +28,7 @@ _OUTPUTS = {Form.MLIR: (FILE_NAME,), Form.TRACEBACK: ()}
 @source.path
 @flags.build
 @flags.also
+@flags.triton_repo
 @flags.gpu
 @flags.environment
 @flags.requirements

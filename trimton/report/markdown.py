@@ -10,6 +10,7 @@ from trimton.model.failure import Failure
 from trimton.model.result import Cell, Outcome, Result, Status
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST
 from trimton.report import bisection, verdicts
+from trimton.report.commits import about_builds, suspect_blocks
 from trimton.report.headline import headline, other_workarounds
 from trimton.report.markup import Code, Element, Fence, Part, Prose, element, markdown
 from trimton.report.origin import in_brief, whereabouts
@@ -44,7 +45,8 @@ def report_blocks(result: Result, script: str | None) -> Iterator[Part]:
     yield from _verdict(result)
     if result.status is Status.MINIMIZED:
         yield from (*_script(result), *_overview(result), *_workarounds(result))
-    yield from (*_remarks(result), *_stack(result), *_bisection(result), *_attachments(result), *_tests(result))
+    yield from (*_remarks(result), *_stack(result), *suspect_blocks(result.bisection), *_bisection(result))
+    yield from (*_attachments(result), *_tests(result))
 
 
 def _verdict(result: Result) -> Iterator[Part]:
@@ -79,7 +81,7 @@ def _script(result: Result) -> Iterator[Part]:
 
 
 def _overview(result: Result) -> Iterator[Part]:
-    items = [element("li", Prose(words)) for words in bisection.overview(result)]
+    items = [element("li", Prose(words)) for words in (*about_builds(result.bisection), *bisection.overview(result))]
     links = [element("a", Prose(ends), label=link) for ends, link in bisection.commit_ranges(result.bisection)]
     if links:
         items.insert(0, element("li", "Commits: ", links[0], *(part for link in links[1:] for part in (", ", link))))
