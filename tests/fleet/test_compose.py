@@ -26,9 +26,8 @@ from trimton_store.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
-NO_GITHUB = {
-    "TRIMTON_COMMITS_API": os.environ["TRIMTON_COMMITS_API"]
-}  # Compose would make it empty, and so the default
+# Compose would set it to nothing, which is the default.
+NO_GITHUB = {"TRIMTON_COMMITS_API": os.environ["TRIMTON_COMMITS_API"]}
 SECRETS = {"POSTGRES_PASSWORD": "pg", "REDIS_PASSWORD": "rd", "TRIMTON_TOKEN": TOKEN}
 
 PRYING = """\

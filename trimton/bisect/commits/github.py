@@ -19,7 +19,7 @@ from trimton.toolchains.cache import cache_folder
 SETTING = "TRIMTON_COMMITS_API"
 OFF = "off"
 UPSTREAM = "/repos/triton-lang/triton"
-DEFAULT = OFF
+DEFAULT = f"https://api.github.com{UPSTREAM}"
 TIMEOUT = httpx.Timeout(10, connect=2)
 QUIET_SECONDS = 600  # after no answer, so that neither a machine without a network nor a spent quota costs each run
 PAGE = 100
