@@ -14,6 +14,7 @@ from trimton.model.targets import TARGETS
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST, WrittenTest
 from trimton.report.headline import headline
 from trimton.report.markdown import to_markdown
+from trimton.report.stack import stack_in_brief
 from trimton.report.terminal import show_result
 from trimton.report.tests import what_was_run
 
@@ -89,6 +90,12 @@ def test_much_to_say_still_fits_a_screen():
     report = to_markdown(replace(RESULT, stack=stack, notes=notes))
     assert len(on_screen(report).splitlines()) < 40
     assert "f11 at lib/A.cpp:12" in report and all(each in report for each in notes)
+
+
+def test_the_terminal_prefers_tritons_own_frames():
+    frames = (*(Frame(f"llvm::f{at}") for at in range(3)), Frame("emit", "lib/A.cpp"), Frame("run", "lib/B.cpp", 2))
+    brief = stack_in_brief(Stack(frames, "SIGSEGV", "addr2line"), 3)
+    assert brief == ["llvm::f0", "emit at lib/A.cpp", "run at lib/B.cpp:2", "and 2 more frames in report.md"]
 
 
 def test_a_report_is_an_input_with_its_own_release():

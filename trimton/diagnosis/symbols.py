@@ -13,7 +13,7 @@ from pathlib import Path
 SECONDS = 60
 # Both write the same form. They get no environment, so that neither asks a debuginfod server.
 SYMBOLIZERS = {"llvm-symbolizer": ("--output-style=GNU",), "addr2line": ()}
-_PLACE = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
+_PLACE = re.compile(r"(?!\?\?)(.+):(\d+|\?)(?: \(discriminator \d+\))?")
 _SECTION, _SYMBOL = struct.Struct("<IIQQQQIIQQ"), struct.Struct("<IBBHQQ")
 _SYMTAB, _DYNSYM, _FUNCTION = 2, 11, 2
 
@@ -44,7 +44,12 @@ def _ask(program: list[str], library: Path, addresses: Sequence[int]) -> list[Sy
         return []
     lines = done.stdout.decode(errors="replace").splitlines()
     pairs = ((name, _PLACE.fullmatch(place)) for name, place in zip(lines[::2], lines[1::2], strict=False))
-    return [Symbol(name, at[1], int(at[2])) if at else Symbol(name) for name, at in pairs if name != "??"]
+    return [Symbol(name, at[1], _line(at[2])) if at else Symbol(name) for name, at in pairs if name != "??"]
+
+
+def _line(text: str) -> int | None:
+    """Code that the optimizer has merged has a file, and line 0."""
+    return int(text.replace("?", "0")) or None
 
 
 def _from_symbol_table(library: Path, addresses: Sequence[int]) -> list[Symbol]:

@@ -166,7 +166,8 @@ class _Unit(_Test):
             test = WrittenTest(self.name, checks_output=failure.kind is Kind.WRONG_RESULT)
         else:
             runner = self._job.runner
-            launch = safe_launch(script, problem.minimized.target, [runner.release, *releases], runner)
+            tried = sorted({each.release for each in evidence.all(Observation)}, key=build_order, reverse=True)
+            launch = safe_launch(script, problem.minimized.target, [runner.release, *releases, *tried], runner)
             script, test = launch.script, WrittenTest(self.name, launch.checks_output, not launch.is_launched)
         return with_header(as_test(script, name_for(failure)), self._title), test
 

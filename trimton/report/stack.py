@@ -9,6 +9,15 @@ def stack_lines(stack: Stack) -> list[str]:
     return [f"{frame.function}{_place(frame)}" for frame in stack.frames]
 
 
+def stack_in_brief(stack: Stack, most: int) -> list[str]:
+    """Where it crashed, and then Triton's own frames before any others."""
+    lines = stack_lines(stack)
+    if len(lines) <= most + 1:
+        return lines
+    best = sorted(range(len(lines)), key=lambda at: at > 0 and not stack.frames[at].file)[:most]
+    return [*(lines[at] for at in sorted(best)), f"and {len(lines) - most} more frames in report.md"]
+
+
 def stack_remarks(result: Result) -> list[str]:
     """What the frames do not say."""
     if not (stack := result.stack):

@@ -20,7 +20,7 @@ from trimton.report import bisection, verdicts
 from trimton.report.commits import commit_lines
 from trimton.report.headline import headline, other_workarounds
 from trimton.report.origin import in_brief, whereabouts
-from trimton.report.stack import stack_lines, stack_remarks
+from trimton.report.stack import stack_in_brief, stack_remarks
 from trimton.report.tests import what_was_run
 
 SHOWN_LINES = 30
@@ -81,9 +81,7 @@ def show_result(result: Result, folder: Path) -> None:
     if result.failure and result.status is Status.MINIMIZED:
         _show_lines(console, [brief(result.failure)])
     if result.stack:
-        frames = stack_lines(result.stack)
-        more = [f"and {len(frames) - SHOWN_FRAMES} more frames in report.md"] * (len(frames) > SHOWN_FRAMES + 1)
-        _show_lines(console, [f"  {line}" for line in [*frames[: SHOWN_FRAMES + (not more)], *more]])
+        _show_lines(console, [f"  {line}" for line in stack_in_brief(result.stack, SHOWN_FRAMES)])
         _show_lines(console, stack_remarks(result))
     _show_lines(console, whereabouts(result.origin))
     if result.status is Status.MINIMIZED:
