@@ -82,7 +82,7 @@ def main() -> int:
     parser.add_argument("--budget", default="600")
     options = parser.parse_args()
     every = sorted(path.parent.name for path in CASES.glob("*/case.json"))
-    names = options.cases or [name for name in every if answers(name)["needs_gpu"] and "torch" not in answers(name)]
+    names = options.cases or [name for name in every if answers(name)["needs_gpu"]]
     flags = [
         "--budget",
         options.budget,

@@ -21,6 +21,7 @@ from trimton.regression.stage import write_tests
 from trimton.report.claims import caption, result_of
 from trimton.reproduce.card import reproduce_on_card
 from trimton.reproduce.host_error import put_to_card
+from trimton.reproduce.interpreter import reproduce_in_interpreter
 from trimton.reproduce.module import reproduce_module
 from trimton.reproduce.script import reproduce_script
 from trimton.runner.job import Job, Reporter, open_job
@@ -63,6 +64,8 @@ def run_stages(job: Job, recall: Recall | None = None) -> None:
     if first.needs_card:
         first = reproduce_on_card(job) or first
     first = put_to_card(first, job)
+    if first.needs_card:
+        first = reproduce_in_interpreter(first, job) or first
     note_torch(job)
     problem = diagnose(first, job)
     if problem and is_recalled(problem, recall):

@@ -1,15 +1,18 @@
+import json
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
-from tests.problems.samples import LONG_LOOP, LOST_UPDATES, PASSES, WILD_INDEX, WRONG_MEAN, minimized
+from tests.problems.samples import IN_BACKWARD, LONG_LOOP, LOST_UPDATES, PASSES, WILD_INDEX, WRONG_MEAN, minimized
 from tests.scripts import ASSERTS_IN_A_PASS
 from trimton.model.result import Status
 from trimton.report.markdown import to_markdown
 
 pytestmark = pytest.mark.gpu
+CASES = Path(__file__).parents[2] / "benchmarks" / "cases"
 
 
 def run_plainly(result, name, folder):
@@ -71,7 +74,33 @@ def test_the_watchdog_ends_a_hang_and_leaves_the_card_usable(tmp_path):
 
 
 def test_an_index_past_a_compiled_table_is_the_cards_assert_and_names_the_models_line(tmp_path):
-    script = Path(__file__).parents[2] / "benchmarks" / "cases" / "compiled-position-table" / "repro.py"
+    script = CASES / "compiled-position-table" / "repro.py"
     result = minimized(script.read_text(), tmp_path)
     assert (result.failure.kind, result.simulated) == ("device_assert", False)
-    assert "self.places(places)" in to_markdown(result)
+    assert "self.places(places)" in to_markdown(result) and "`128 < 128`" in to_markdown(result)
+    assert "torch.compile" not in result.artifacts["minimized.py"], result.notes
+    assert "index out of bounds" in run_plainly(result, "minimized.py", tmp_path).stderr
+
+
+def test_a_crash_in_a_backward_kernel_is_reduced(tmp_path):
+    result = minimized(IN_BACKWARD, tmp_path)
+    assert (result.failure.kind, result.failure.kernel, result.confirmed) == ("illegal_access", "spread", 2)
+    assert "backward" not in result.artifacts["minimized.py"], result.notes
+
+
+def test_a_pytest_command_and_the_check_of_its_result_use_the_card(tmp_path):
+    kernels, _, host = (CASES / "routed-scatter" / "repro.py").read_text().partition("torch.manual_seed(0)")
+    (tmp_path / "test_routing.py").write_text(f"{kernels}def test_routing():{textwrap.indent(host, '    ')}")
+
+    def trimton(*arguments):
+        command = [sys.executable, "-m", "trimton", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    run = trimton("minimize", "--no-bisect", "--out", "out", "--", sys.executable, "-m", "pytest", "test_routing.py")
+    assert run.returncode == 0, run.stdout + run.stderr
+    result = json.loads((tmp_path / "out" / "result.json").read_text())
+    assert (result["failure"]["kernel"], result["environment"]["executed"]) == ("scatter", "gpu")
+    assert result["size"]["after"] < 130 and any("the kernel `route`" in note for note in result["notes"])
+    assert trimton("check", "out").returncode == 1
+    (tmp_path / "out" / "passing.py").replace(tmp_path / "out" / "minimized.py")
+    assert trimton("check", "out").returncode == 0

@@ -39,7 +39,7 @@ def execute(launch):
         pending.append("an illegal instruction was encountered")
     for program in interpretation.all_programs(live.grid):
         memory = interpretation.interpret(before, [program], 1, "promises")
-        if memory.findings.error == interpretation.OUT_OF_TIME:
+        if memory.findings.error == probe("interpreter.findings").OUT_OF_TIME:
             pending.append(HANG)
         for fault in [each for each in memory.findings.faults if each.is_wild or not each.overrun][:1]:
             pending.append(ERRORS.get(fault.operation, "an illegal memory access was encountered"))

@@ -103,6 +103,35 @@ def lookup(ids, out, n):
 lookup[(3,)](torch.tensor([0, 5, 2], device="cuda"), torch.empty(8, device="cuda"), 5, debug=True)
 torch.cuda.synchronize()
 """
+IN_BACKWARD = """\
+import threading, torch, triton, triton.language as tl
+
+
+@triton.jit
+def spread(grad, rows, out):
+    at = tl.program_id(0)
+    tl.store(out + tl.load(rows + at), tl.load(grad + at) * 2)
+
+
+class Pick(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, grad):
+        out = torch.zeros_like(grad)
+        spread[(4,)](grad, torch.tensor([0, 1, 1 << 40, 3], device="cuda"), out)
+        return out
+
+
+def step():
+    x = torch.ones(4, device="cuda", requires_grad=True)
+    Pick.apply(x).backward(torch.ones_like(x))
+
+
+threading.Thread(target=step).start()  # as autograd does on a card
+"""
 
 
 def minimized(source, folder, gpu="sm_90", trusted=True, **options):

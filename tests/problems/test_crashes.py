@@ -1,4 +1,7 @@
-from tests.problems.samples import FAILED_ASSERT, LONG_LOOP, PASSES, TWO_FAULTS, WILD_INDEX, minimized
+from tests.problems.samples import FAILED_ASSERT, IN_BACKWARD, LONG_LOOP, PASSES, TWO_FAULTS, WILD_INDEX, minimized
+from trimton.model.targets import TARGETS
+from trimton.model.trial import Trial
+from trimton.runner import card_trials
 
 
 def verdict(result):
@@ -55,3 +58,9 @@ def test_a_hang_keeps_its_loop_and_passes_with_a_shorter_one(quickly_minimized):
     assert "2000000000" in result.artifacts["minimized.py"]
     assert "2000000000" not in result.artifacts["passing.py"]
     assert any("Launch 2 " in note for note in result.notes)
+
+
+def test_a_launch_from_another_thread_is_explained(runner):
+    query = {"kernel": "spread", "number": 1, "programs": [], "symptom": "crash", "also_check": None}
+    trial = card_trials.executed(Trial.of_script(IN_BACKWARD, TARGETS["sm_90"]), runner.options, explain_fault=query)
+    assert runner.run(trial).facts.explanation.fault.place.program == (2, 0, 0)

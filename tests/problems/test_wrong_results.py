@@ -21,7 +21,7 @@ def test_a_wrong_kernel_keeps_its_code_and_loses_its_size(quickly_minimized):
     assert (result.failure.kind, result.failure.blame) == ("wrong_result", "kernel")
     assert "for n in [3]:" in result.artifacts["minimized.py"]
     assert "other=0.0)) / BLOCK" in result.artifacts["minimized.py"]
-    assert "Only the inputs were shrunk, to `for n in [3]:`." in result.notes
+    assert "The inputs were shrunk, to `for n in [3]:`." in result.notes
     assert "for n in [4]:" in result.artifacts["passing.py"]
 
 

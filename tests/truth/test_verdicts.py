@@ -193,7 +193,9 @@ def test_every_target_is_named_and_one_left_untried_is_too(minimized):
 
 
 def test_a_gap_in_the_simulation_is_in_the_headline(minimized):
-    result = minimized(f"{FINE}if p.item() > 0:\n    fine[(1,)](p.half())")
+    known = minimized(f"{FINE}if p.item() > 0:\n    fine[(1,)](p.half())")
+    assert known.finished and "The interpreter executed" in known.summary
+    result = minimized(f"{FINE}if torch.ones(1 << 30, device='cuda').sum() > 0:\n    fine[(1,)](p.half())")
     assert not result.finished and result.summary.startswith("The run is incomplete. A kernel's output")
 
 

@@ -26,6 +26,8 @@ _NOUNS = {
 def describe(failure: Failure) -> str:
     """Such as "compiler assertion in tritongpu-pipeline"."""
     noun = _NOUNS.get(failure.kind, failure.kind.replace("_", " "))
+    if failure.kind is Kind.SANITIZER and failure.message.startswith("`"):  # the interpreter's, which quotes the line
+        noun = "out-of-bounds access"
     if failure.stage == RUN_STAGE:
         return f"{noun} in {failure.kernel}" if failure.kernel else noun
     if failure.pass_name and failure.nested_pass:

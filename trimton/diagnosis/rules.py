@@ -16,6 +16,7 @@ _FAILING_PASS = re.compile(r"Pipeline failed while executing \[?`(?:[\w:() ]*::)
 _RUNNING_PASS = re.compile(r"`(?:[\w:() ]*::)?(\w{1,200})` on '")
 _ABORT = re.compile(r"^\s*(what\(\):.*|(?:free|malloc|munmap_chunk|realloc)\(\): .*|double free.*|corrupted .*)")
 _EXCEPTION = re.compile(r"^(?:E +)?(?:[\w.]+\.)?(?P<type>\w*(?:Error|Exception|OutOfResources|Failure))(?:: ?|$)")
+_NO_CONFIG_FITS = re.compile(r"No valid triton configs\. (OutOfResources|OutOfMemoryError): out of resource: (.*)")
 _FRAME = re.compile(r'^\s*File ".*", line \d+, in (\S+)')
 _STAGE_FUNCTIONS = ("make_ttir", "make_ttgir", "make_llir", "optimize_ttgir", "ttgir_to_llir")
 _ABOUT_VALUES = ("KeyError", "IndexError", "ValueError", "NameError")
@@ -170,6 +171,9 @@ def _exception(evidence: Evidence, _lines: list[str]) -> _Finding | None:
     headline = essence_of(message.partition("\n")[0])
     if raised.type == "OutOfResources" and evidence.stage != "host":
         return _Finding(Kind.OUT_OF_RESOURCES, message, headline.partition(",")[0])
+    if lacking := _NO_CONFIG_FITS.search(raised.message):  # Inductor's own launcher names the kernel, not the resource
+        resource = "shared memory" if lacking[1] == "OutOfMemoryError" else lacking[2].partition(",")[0]
+        return _Finding(Kind.OUT_OF_RESOURCES, lacking[0], f"OutOfResources: out of resource: {resource}")
     if raised.type == "OutOfMemoryError":  # whichever function happens to allocate next raises it
         return _Finding(Kind.HOST_ERROR, message, headline.partition(".")[0])
     names_pass = "PassManager::run" in raised.message and not (raised.line or "").startswith("raise ")

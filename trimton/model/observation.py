@@ -87,6 +87,7 @@ class Observation:
     change: Change | None = None
     same: int = 0  # runs that showed the failure ...
     runs: int = 1  # ... of this many
+    is_interpreted: bool = False
 
     @property
     def passes(self) -> bool:

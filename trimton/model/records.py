@@ -36,6 +36,13 @@ class CleanRun:
 
 
 @dataclass(frozen=True)
+class InterpretedRun:
+    """In which the checking interpreter found nothing."""
+
+    run: Run
+
+
+@dataclass(frozen=True)
 class Stopped:
     """Before every stage had had its turn."""
 
@@ -61,6 +68,7 @@ class Diagnosis:
     on_card: bool = False
     origin: Origin | None = None
     was_caught: bool = False  # by the script, which went on
+    is_interpreted: bool = False
 
 
 @dataclass(frozen=True)
@@ -144,7 +152,7 @@ class Reason(Enum):
     """Why a step was left out, or came to nothing."""
 
     TROUBLE = auto()
-    COMMAND_NEEDS_CARD = auto()
+    COMMAND_RAN_ONCE = auto()
     TORCH_LACKS_CARD = auto()
     NO_SANITIZER = auto()
     NO_ONE_LAUNCH = auto()
@@ -168,6 +176,8 @@ class Reason(Enum):
     ONLY_ON_CARD = auto()
     NO_KERNEL_FAULTED = auto()
     LAUNCH_NOT_CAPTURED = auto()
+    LAUNCH_NOT_WRITTEN = auto()
+    NOTHING_SMALLER = auto()
     FAULT_NOT_FOUND = auto()
     NO_FAULT_IN_INTERPRETER = auto()
     DOES_NOT_FAIL_ALONE = auto()

@@ -34,6 +34,7 @@ class Executed(StrEnum):
     """What ran the kernels."""
 
     NONE = "none"  # they were only compiled
+    INTERPRETER = "interpreter"
     GPU = "gpu"
 
 
@@ -131,10 +132,13 @@ class Result:
     tests: tuple[WrittenTest, ...] = ()  # each is among the artifacts
     trouble: str | None = None  # of this machine, that ended the run
     observations: tuple[Observed, ...] = ()
+    is_interpreted: bool = False  # the checking interpreter executed kernels, on the simulated GPU
 
     @property
     def executed(self) -> Executed:
-        return Executed.NONE if self.simulated else Executed.GPU
+        if not self.simulated:
+            return Executed.GPU
+        return Executed.INTERPRETER if self.is_interpreted else Executed.NONE
 
     @property
     def exit_code(self) -> int:

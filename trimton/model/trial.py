@@ -15,6 +15,7 @@ from trimton.probe.launches import Origin
 SCRIPT_NAME = "minimized.py"
 TORCH_SCRIPT_NAME = "minimized_torch.py"
 PASSING_NAME = "passing.py"
+INTERPRET = "interpret"  # the action that executes launches in the checking interpreter
 REPLAY = "replay"  # the action that runs MLIR
 
 

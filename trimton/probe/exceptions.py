@@ -55,6 +55,10 @@ def _frames(error: BaseException) -> list[traceback.FrameSummary]:
     return [f for f in frames if not f.filename.startswith(_PROBE_FOLDER) and not f.filename.endswith("/torch/_ops.py")]
 
 
+def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    return [frame for frame in _frames(error) if Path(frame.filename).is_relative_to(Path.cwd())]
+
+
 def chain(error: BaseException | None) -> Iterator[BaseException]:
     seen = set()
     while error is not None and id(error) not in seen:

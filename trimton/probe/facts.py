@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from .detections import Coverage, DetectedFault, WrongValues
 from .launches import LaunchRecord, Origin
 from .reports import CardFault, Difference, Examination, Explanation, FailedCheck, Interpreted
 
@@ -78,6 +79,11 @@ class Facts:
     widest_access: int | None = None
     writes_the_same: bool = False  # with the request's other block sizes
     compared: bool = False  # the GPU ran what the interpreter did
+
+    # Of the checking interpreter.
+    detected: DetectedFault | None = None
+    wrong_values: WrongValues | None = None
+    coverage: Coverage | None = None
 
     @property
     def compiled_kernels(self) -> set[str]:

@@ -31,13 +31,13 @@ def origin_of(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any], projec
     if generation is None:
         code = getattr(kernel, COPY_OF, kernel).fn.__code__
         _, library, version = _package_of(file := Path(code.co_filename), project) or (None, None, None)
-        origin = Origin(kernel.fn.__name__, _source_line(file, _line_of_def(code), project), library, version)
+        origin = Origin(kernel.fn.__name__, source_line(file, _line_of_def(code), project), library, version)
     else:
         template = next((each.name for each in generation.operations([generation.template])), None)
         origin = replace(generated_origin(kernel.fn.__name__, generation.operations()), template=template)
     return replace(
         origin,
-        caller=users_line(_callers(), project),
+        caller=calling_line(project),
         test=os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0][:TEXT_CHARACTERS] or None,
         config=_config(kernel, args, kwargs),
     )
@@ -48,7 +48,7 @@ def failing_line(visited: list[tuple[str, int]], diagnostics: str, project: Path
     places = [*visited, *((file, int(number)) for file, number in _DIAGNOSTIC.findall(diagnostics))]
     tritons = Path(sys.modules["triton"].__path__[0])
     own = (each for each in places if linecache.getline(*each) and tritons not in Path(each[0]).parents)
-    return next((_source_line(Path(file), number, project) for file, number in own), None)
+    return next((source_line(Path(file), number, project) for file, number in own), None)
 
 
 def is_inductors(kernel: Any) -> bool:
@@ -67,6 +67,10 @@ def _line_of_def(code: Any) -> int:
     return next((number for number, text in lines if text.lstrip().startswith("def ")), int(code.co_firstlineno))
 
 
+def calling_line(project: Path) -> SourceLine | None:
+    return users_line(_callers(), project)
+
+
 def _callers() -> Iterator[tuple[Path, int]]:
     """Without the functions that Dynamo rewrote, where the whole graph is called from the first line."""
     rewritten = getattr(sys.modules.get("torch._dynamo.utils"), "orig_code_map", ())
@@ -80,11 +84,11 @@ def users_line(innermost_first: Iterable[tuple[Path, int]], project: Path) -> So
         file = named.absolute()
         is_ours = any(map(file.is_relative_to, _NOT_THE_USERS))
         if file.is_relative_to(project) and not is_ours and file.is_file() and not _package_of(file, project):
-            return _source_line(file, number, project)
+            return source_line(file, number, project)
     return None
 
 
-def _source_line(file: Path, number: int, project: Path) -> SourceLine:
+def source_line(file: Path, number: int, project: Path) -> SourceLine:
     package, whole = _package_of(file, project), file.absolute()
     root = package[0] if package else project if whole.is_relative_to(project) else whole.parent
     return SourceLine(

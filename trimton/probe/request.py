@@ -82,3 +82,5 @@ class Request:
     also_check: str | None = None
     hazards: Sequence[str] | None = None  # that a candidate may have
     neighbour: str | None = None  # a script that must pass
+    traces: bool = False  # look for what makes a result wrong
+    fitting_kernels: Sequence[str] | None = ()  # that are known to compile, so that TTIR is enough; None is all

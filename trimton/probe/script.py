@@ -84,4 +84,5 @@ def _listen_to_pytest(incidents: Incidents, is_at_home: bool) -> None:
     pytest_plugin.listen(incidents.record)
     # Plugins that happen to be installed are not the reporter's.
     options = " ".join([pytest_plugin.OPTIONS, *(pytest_plugin.WITHOUT_PROJECT if is_at_home else ())])
+    options += " --capture=no" * watch.request.real  # a device assert's words must outlive the process
     os.environ.update(PYTEST_PLUGINS=pytest_plugin.NAME, PYTEST_ADDOPTS=options, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")

@@ -28,6 +28,7 @@ from .scratch import CACHE, scratch_variables
 # and a server that is shared between releases learns which Triton only from the request.
 ACTIONS = {"script": ".script", "pytest": ".script", "replay": ".replay", "outputs": ".outputs", "resize": ".resizing"}
 ACTIONS |= {"execute": ".real.execution", "rehearse": ".real.rehearsal", "sanitize": ".real.sanitizer"}
+ACTIONS |= {"interpret": ".interpreted.session", "rehearse_ttir": ".interpreted.rehearsal"}
 
 
 def prepare_parent(settings: dict[str, Any]) -> None:

@@ -6,12 +6,19 @@ from trimton.model.records import FirstRun
 from trimton.problems.compiler import problem as compiler
 from trimton.problems.device_fault import problem as device_fault
 from trimton.problems.installation import blames_installation
+from trimton.problems.interpreted import problem as interpreted
 from trimton.problems.problem import Problem
 from trimton.problems.wrong_result import problem as wrong_result
 from trimton.runner.job import Job
 
 # The first that recognises the run has it. A fault and a failed check also end a script with an exception.
-KINDS = (device_fault.recognise, wrong_result.recognise, compiler.recognise, wrong_result.suspect)
+KINDS = (
+    interpreted.recognise,
+    device_fault.recognise,
+    wrong_result.recognise,
+    compiler.recognise,
+    wrong_result.suspect,
+)
 
 
 def diagnose(first: FirstRun, job: Job) -> Problem | None:

@@ -13,7 +13,7 @@ from trimton.model.observation import SAME, Code, Purpose, Verdict
 from trimton.model.progress import Step
 from trimton.model.records import Diagnosis, Draft, Vanished
 from trimton.model.result import Outcome
-from trimton.model.trial import SCRIPT_NAME, Incident, Run, Trial
+from trimton.model.trial import INTERPRET, SCRIPT_NAME, Incident, Run, Trial
 from trimton.probe.launches import Origin
 from trimton.reduce.driver import overtime
 from trimton.reduce.reduction import CONFIRMATIONS, Reduction
@@ -51,9 +51,8 @@ class Problem(ABC):
 
     def diagnose(self, failure: Failure, others: tuple[Failure, ...] = ()) -> None:
         self.failure, self.others = failure, others
-        self.job.evidence.add(
-            Diagnosis(failure, others, self.original.real, self._incident.origin, self._incident.was_caught)
-        )
+        found = Diagnosis(failure, others, self.original.real, self._incident.origin, self._incident.was_caught)
+        self.job.evidence.add(replace(found, is_interpreted=self.original.action == INTERPRET))
 
     @property
     def origin(self) -> Origin | None:

@@ -164,6 +164,7 @@ class ResultDocument:
             self.environment.triton,
             self.environment.target,
             self.environment.simulated,
+            is_interpreted=self.environment.executed is Executed.INTERPRETER,
             failure=failure,
             other_failures=tuple(other.to_failure() for other in self.other_failures),
             origin=self.origin,

@@ -18,7 +18,7 @@ class Owner(StrEnum):
 
 _BY_BLAME = {
     Blame.COMPILER: (Owner.COMPILER, "the interpreter runs the same kernel without this failure"),
-    Blame.KERNEL: (Owner.KERNEL, "it goes wrong in the interpreter too"),
+    Blame.KERNEL: (Owner.KERNEL, "it goes wrong in the interpreter, where no GPU code is run"),
 }
 _TOO_OLD = re.compile(r"Unsupported \.version|not defined for option 'gpu-name'|computeCapability not supported")
 _MISSING_API = re.compile(r"(No module named|cannot import name .* from|module) 'triton[.']")

@@ -3,7 +3,7 @@
 import itertools
 
 from trimton.diagnosis.names import describe, headline
-from trimton.model.failure import Kind
+from trimton.model.failure import RUN_STAGE, Kind
 from trimton.model.result import Outcome, Result
 
 
@@ -32,10 +32,12 @@ def checks(result: Result) -> str:
     """How far the minimized script has been checked."""
     if not result.confirmation_runs:
         return "Not confirmed in a fresh process."
-    hardware = "a simulated" if result.simulated else "a real"
+    hardware = "on a simulated GPU" if result.simulated else "on a real GPU"
+    if result.simulated and result.failure and result.failure.stage == RUN_STAGE:
+        hardware = "in the interpreter"
     verb = "passes" if result.failure and result.failure.kind is Kind.HOST_ERROR else "compiles"
     control = f"; it {verb} on {result.control}" if result.control else ""
     there = (each for each in result.observations if f"{each.triton} {each.target}" == result.control)
     if {each.outcome for each in there if each.program == "original" and not each.change} == {Outcome.PASSES}:
         control += ", as the original does"
-    return f"Confirmed in {result.confirmed} of {result.confirmation_runs} fresh processes on {hardware} GPU{control}."
+    return f"Confirmed in {result.confirmed} of {result.confirmation_runs} fresh processes {hardware}{control}."

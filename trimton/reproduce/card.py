@@ -9,6 +9,7 @@ from trimton.model.progress import Step
 from trimton.model.records import FirstRun, Reason
 from trimton.model.result import Outcome
 from trimton.model.trial import Run, Trial
+from trimton.reproduce.original import run_original
 from trimton.reproduce.script import OVERTIME_SECONDS, original_trial
 from trimton.runner import card_trials
 from trimton.runner.job import Job
@@ -21,19 +22,19 @@ def reproduce_on_card(job: Job) -> FirstRun | None:
     """None where no card can be used."""
     if not job.options.use_gpu or not (gpus := local_gpus()):
         return None
-    if job.case.command:
-        job.omit(Reason.COMMAND_NEEDS_CARD)
-        return None
-    job.announce(Step.REPRODUCE, f"Running {job.case.entry} on the {gpus[0].name}")
+    job.announce(Step.REPRODUCE, f"Running {job.case.entry or job.case.command[0]} on the {gpus[0].name}")
     original = original_trial(job.case, gpus[0].target, job.options)
     with job.runner.budget_moved_by(OVERTIME_SECONDS):
-        run = job.runner.run(executed(original, job, seed=0))
+        run = run_original(executed(original, job, seed=0), job)
         if run.facts.no_gpu:
             job.omit(Reason.TORCH_LACKS_CARD, run.facts.no_gpu)
             return None
         if run.trouble:
             raise run.trouble.error()
         job.evidence.add(first := FirstRun(original, run, job.runner.release, gpus[0].name))
+        if job.case.command and not _went_wrong(run):
+            job.omit(Reason.COMMAND_RAN_ONCE)
+            return first
         return first if _went_wrong(run) else _look_harder(first, job)
 
 

@@ -15,7 +15,7 @@ from trimton.model.options import Options
 from trimton.model.progress import Listener, Progress, Step
 from trimton.model.records import Omission, Reason, Searched
 from trimton.model.result import Outcome, Result
-from trimton.model.trial import Trial
+from trimton.model.trial import INTERPRET, Trial
 from trimton.runner.confinement.trust import Trust
 from trimton.runner.own_packages import settle_packages
 from trimton.runner.runner import Runner
@@ -54,7 +54,8 @@ class Job:
         place = (trial.release or self.runner.release, trial.target.name, trial.real)
         same, runs = tally or (int(verdict.outcome is Outcome.SAME), 1)
         number = len(self.evidence.all(Observation))
-        self.evidence.add(observation := Observation(number, purpose, code, *place, verdict, change, same, runs))
+        observation = Observation(number, purpose, code, *place, verdict, change, same, runs)
+        self.evidence.add(observation := replace(observation, is_interpreted=trial.action == INTERPRET))
         return observation
 
     def count(self, purpose: Purpose, code: Code, trial: Trial, same: int, runs: int) -> Observation:

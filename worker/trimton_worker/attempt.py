@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trimton.model.options import Options
-from trimton.model.result import Status
+from trimton.model.result import Executed, Status
 from trimton.runner.machine import Gpu
 from trimton_store.database import OUTAGES
 from trimton_store.leases import Lease, LeaseLost, hold, requeue
@@ -17,6 +17,7 @@ from trimton_store.queues import ANY_GPU, gpu_queue, needed_worker
 from trimton_store.results import finish, store_progress, store_result, write_log
 from trimton_store.submissions import Store, Submission
 from trimton_store.tables import Repro, State
+from trimton_store.workers import is_served
 from trimton_worker import recall
 from trimton_worker.messages import Answer, Order
 from trimton_worker.process import EngineProcess, Inbox, running_engine
@@ -112,8 +113,16 @@ class Attempt:
             finish(session, repro, State.FAILED, error or "The engine ended without a result.")
         elif repro.status == Status.NEEDS_GPU and (queue := self._gpu_queue(repro)):
             requeue(session, repro, queue, f"Every kernel compiles, so the job moves to {needed_worker(queue)}.")
+        elif _was_interpreted(repro) and (queue := self._gpu_queue(repro)) and self._is_connected(session, queue):
+            requeue(
+                session, repro, queue, f"To confirm the interpreter's finding, the job moves to {needed_worker(queue)}."
+            )
         else:
             finish(session, repro, State.DONE)
+
+    def _is_connected(self, session: Session, queue: str) -> bool:
+        """A job that has its answer does not wait for a worker that may never come."""
+        return not self.store.broker.celery or is_served(session, queue)
 
     def _gpu_queue(self, repro: Repro) -> str | None:
         if self.gpu:
@@ -142,3 +151,7 @@ def _take_findings(session: Session, repro: Repro, inbox: Inbox) -> Answer | Non
         return recall.answer(session, repro, inbox.question, store)
     store()
     return None
+
+
+def _was_interpreted(repro: Repro) -> bool:
+    return bool(repro.result and repro.result.failure and repro.result.environment.executed is Executed.INTERPRETER)

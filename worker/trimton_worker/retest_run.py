@@ -10,9 +10,10 @@ from trimton.model.failure import RUN_STAGE, Failure, Kind
 from trimton.model.observation import PASSES, Doubt, Verdict
 from trimton.model.options import Options
 from trimton.model.progress import Listener
-from trimton.model.records import FirstRun, Omission, Reason
+from trimton.model.records import FirstRun, InterpretedRun, Omission, Reason
 from trimton.model.result import Bisection, Result
 from trimton.problems.compiler.verdicts import classify, unfinished
+from trimton.problems.interpreted.verdicts import classify as classify_interpreted
 from trimton.report.claims.bisection import cell
 from trimton.runner.job import open_job
 
@@ -34,6 +35,8 @@ def verdict_of(expected: Failure, evidence: Evidence) -> Verdict:
         return doubt
     if expected.stage != RUN_STAGE:
         return PASSES
+    if not first.card and (interpreted := evidence.last(InterpretedRun)):
+        return classify_interpreted(expected, interpreted.run)
     if not (first.card and run.facts.launched):
         return Verdict.unavailable(Doubt.NOT_LAUNCHED)
     unwatched = [each.detail for each in evidence.all(Omission) if each.reason is Reason.NO_SANITIZER]

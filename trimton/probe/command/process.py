@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import faulthandler
 import importlib
 import importlib.util
@@ -11,6 +12,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,8 @@ from ..patching import after_import, around
 from ..request import Request
 from ..watch import watch
 from .records import PROCESSES, SETTINGS, Record
+
+_EXECUTING = {"execute": "..real.execution", "interpret": "..interpreted.session"}
 
 
 class _Caught(list[BaseException]):
@@ -92,8 +96,11 @@ class Process:
         from ..incidents import Incidents
 
         compiler_hooks.install()
-        simulated.plug_in(self.settings["target"], self.journal)
-        spawning.install()
+        if not watch.request.real:
+            simulated.plug_in(self.settings["target"], self.journal)
+            spawning.install()
+        if action := _EXECUTING.get(watch.request.action):
+            atexit.register(importlib.import_module(action, __package__).join(watch.request, self.journal))
         self._incidents = Incidents(self.journal)
 
 
@@ -113,7 +120,7 @@ def join(folder: Path) -> None:
     faulthandler.enable(process.journal.crash.fd, all_threads=False)  # no parent of ours sees how this one ends
     unrelated = settings["unrelated_variables"]
     request = Request(settings["target"], capture=True, records_launches=True, unrelated_variables=unrelated)
-    watch.start(request, process.journal)
+    watch.start(replace(request, **settings["request"]), process.journal)
     watch.compile_errors = _Caught(process.journal)
     own_modules.are_in(Path(settings["folder"]))
     pytest_plugin.listen(process.record)

@@ -28,6 +28,7 @@ class Arithmetic:
         self._comparisons: deque[tuple[str, Any, Any]] = deque(maxlen=KEPT_COMPARISONS)
 
     def binary_op(self, original: Method, left: Any, right: Any, operation: Any) -> Any:
+        self._findings.check_time()
         dtype = left.dtype.scalar
         if dtype.is_bf16():  # it is held as 16-bit integers, on which the interpreter would compute
             result = self.binary_op(original, _widened(left), _widened(right), operation)

@@ -20,10 +20,10 @@ class Buffer:
         self.name = storage.name
         self.width: int = storage.dtype.itemsize
         self.byte_count = len(storage.raw)
-        self.data = _untouched(self.byte_count, np.uint8)
+        self.data = untouched(self.byte_count, np.uint8)
         # For each element, the serial number of the first program that read it and of the last that wrote it.
-        self.reader = _untouched(storage.size, np.int32)
-        self.writer = _untouched(storage.size, np.int32)
+        self.reader = untouched(storage.size, np.int32)
+        self.writer = untouched(storage.size, np.int32)
         self.inputs: list[Any] = []  # elements read while they still held what the launch was given
         self.outputs: list[Any] = []
         self.extent = 0  # one past the last element used
@@ -63,6 +63,6 @@ def distinct(batches: list[Any]) -> Any:
     return np.unique(np.concatenate(batches)) if batches else np.zeros(0, np.int64)
 
 
-def _untouched(count: int, dtype: Any) -> Any:
+def untouched(count: int, dtype: Any) -> Any:
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
     return np.frombuffer(mmap.mmap(-1, (count + 1) * np.dtype(dtype).itemsize, flags=flags), dtype)

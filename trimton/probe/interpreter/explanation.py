@@ -30,7 +30,7 @@ def explain_fault(arguments: Arguments, query: FaultQuery, seconds: float) -> Ex
         suspects = _clean_programs(arguments, hinted or list(corners), seconds) if query.number else []
         return Explanation(programs=suspects, error=findings.error)
     alone = interpret(arguments, [fault.place.program], seconds, query.also_check)
-    return Explanation(fault, sorted(alone.findings.hazards), [isolate(arguments, fault.place.program, alone)])
+    return Explanation(fault, sorted(alone.findings.hazards), [isolate(arguments, fault.place.program, alone.buffers)])
 
 
 class _FaultSearch:
@@ -54,7 +54,7 @@ def _clean_programs(arguments: Arguments, programs: list[Program], seconds: floa
     """The first and the last, each on its own. Where one of them faults on the GPU, that is the compiler's doing."""
     runs = {ids: interpret(arguments, [ids], seconds / 4) for ids in dict.fromkeys((programs[0], programs[-1]))}
     clean = {ids: memory for ids, memory in runs.items() if not (memory.findings.error or memory.findings.faults)}
-    return [isolate(arguments, ids, memory) for ids, memory in clean.items()]
+    return [isolate(arguments, ids, memory.buffers) for ids, memory in clean.items()]
 
 
 def explain_result(history: Sequence[tuple[Arguments, list[Storage]]], seconds: float) -> list[Examination]:
@@ -81,7 +81,7 @@ def _examine(before: Arguments, after: list[Storage], seconds: float) -> Examina
     if findings.faults or races:
         return replace(report, fault=findings.faults[0]) if findings.faults else replace(report, race=races[0])
     if not findings.error and (found := first_difference(memory, after)):
-        isolated = isolate(before, found.program, interpret(before, [found.program], seconds))
+        isolated = isolate(before, found.program, interpret(before, [found.program], seconds).buffers)
         return replace(report, difference=found, hazards=sorted(findings.hazards), isolated=isolated)
     return report
 

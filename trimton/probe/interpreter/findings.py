@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, FrameType
@@ -16,6 +17,7 @@ from ..reports import BadOperation, Place, Race
 from .arguments import Program
 
 MOST_FAULTS = 64
+OUT_OF_TIME = "it takes too long"
 _LIBRARIES = (str(Path(triton.__file__).parent), str(Path(torch.__file__).parent))
 
 
@@ -38,6 +40,12 @@ class Findings:
     coarsest: int = 52  # the fewest bits of mantissa that any computed value had
     steps: int = 0  # lines that the running program has executed, where they are counted
     error: str | None = None
+    deadline: float = float("inf")  # in processor time, which a busy machine does not stretch
+
+    def check_time(self) -> None:
+        """No signal can do this: a backward pass launches from a thread of autograd's."""
+        if time.process_time() > self.deadline:
+            raise Unsupported(OUT_OF_TIME)
 
     def add_fault(self, operation: str, **details: Any) -> None:
         self.faults.append(BadOperation(operation, self.place(), **details))

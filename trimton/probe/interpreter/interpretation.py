@@ -6,7 +6,7 @@ import contextlib
 import copy
 import itertools
 import os
-import signal
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,8 +18,6 @@ from .arguments import Arguments, Program
 from .findings import Stop, Unsupported
 from .language import builder, interpreting
 from .memory import Memory
-
-OUT_OF_TIME = "it takes too long"
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,12 @@ def interpret(
 ) -> Memory:
     """Gives what they leave. Its findings have an error if the interpreter gave up."""
     memory, launch = Memory(arguments.storages), arguments.launch
+    memory.findings.deadline = time.process_time() + seconds
     debug = (
         bool(launch.kwargs.get("debug", getattr(launch.kernel, "debug", None))) or os.environ.get("TRITON_DEBUG") == "1"
     )
     try:
-        with interpreting(memory, debug, also_check), _time_limit(seconds):
+        with interpreting(memory, debug, also_check):
             values = _interpreter_values(arguments, memory)
             builder.set_grid_dim(*arguments.grid)
             for program in programs:
@@ -86,18 +85,3 @@ def _interpreter_values(arguments: Arguments, memory: Memory) -> dict[str, Any]:
 
     constants = {parameter.name for parameter in arguments.launch.kernel.params if parameter.is_constexpr}
     return {name: v if name in constants else _implicit_cvt(relocated(v)) for name, v in arguments.values.items()}
-
-
-@contextlib.contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """In processor time, which a busy machine does not stretch."""
-
-    def give_up(*_signal: Any) -> None:
-        raise Unsupported(OUT_OF_TIME)
-
-    signal.signal(signal.SIGVTALRM, give_up)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import torch
 
@@ -10,9 +11,8 @@ from ..capture.definitions import Definitions
 from ..capture.launch import to_script
 from ..reports import IsolatedProgram
 from ..watch import watch
-from .arguments import Arguments, Program
+from .arguments import Arguments, Program, Storage
 from .buffers import Buffer, distinct
-from .memory import Memory
 
 MOST_VALUES = 100_000  # of one buffer
 DATA_FILE = "inputs.json"
@@ -24,24 +24,30 @@ def recorded(name, tensor):
     return tensor"""
 
 
-def isolate(arguments: Arguments, program: Program, memory: Memory) -> IsolatedProgram:
-    """`memory` is what running that program alone has left."""
-    definitions = _WithBuffers(arguments, memory)
+class Used(Protocol):
+    name: str
+    storage: Storage
+    inputs: list[Any]  # the elements that were read
+
+
+def isolate(arguments: Arguments, program: Program, buffers: Sequence[Used]) -> IsolatedProgram:
+    """`buffers` are as running that program alone has left them."""
+    definitions = _WithBuffers(arguments, buffers)
     script = to_script(arguments.launch, watch.request.unrelated_variables, definitions)
     return IsolatedProgram(script, definitions.data, program, arguments.grid)
 
 
 class _WithBuffers(Definitions):
-    def __init__(self, arguments: Arguments, memory: Memory) -> None:
+    def __init__(self, arguments: Arguments, buffers: Sequence[Used]) -> None:
         super().__init__()
         self.data: dict[str, Any] = {}
         self._given = arguments
-        self._memory = memory
+        self._buffers = buffers
         self._defined: set[str] = set()
 
     def tensor(self, tensor: Any) -> str:
         number, offset = self._given.locate(tensor)
-        buffer = self._memory.buffers[number]
+        buffer = self._buffers[number]
         name = buffer.name + BUFFER_SUFFIX
         if name not in self._defined:
             self._defined.add(name)
@@ -53,7 +59,7 @@ class _WithBuffers(Definitions):
     def _descriptor(self, descriptor: Any) -> str:
         return f"{self.reference(type(descriptor))}({self._fields(descriptor)})"
 
-    def _contents(self, buffer: Buffer) -> str:
+    def _contents(self, buffer: Used) -> str:
         zeros = self._empty([buffer.storage.size], buffer.storage.dtype).replace(".empty(", ".zeros(")
         elements = distinct(buffer.inputs)[:MOST_VALUES]
         if not len(elements):

@@ -28,6 +28,7 @@ class Memory:
         self._accesses: set[int] = set()  # each the hash of its addresses
 
     def enter(self, program: Program) -> None:
+        self.findings.check_time()
         self.programs.append(program)
         self.findings.program, self.findings.steps = program, 0
         self._accesses.clear()
@@ -80,6 +81,7 @@ class Memory:
 
     def _resolve(self, operation: str, addresses: Any, mask: Any, width: int) -> tuple[Any, Any, list[Any]]:
         """Host addresses, the lanes that may use them, and each buffer's elements. A bad lane is masked off."""
+        self.findings.check_time()
         numbers, offsets = self.place_of(addresses)
         active = np.broadcast_to(mask, addresses.shape).astype(bool)
         host, allowed, parts = np.zeros(addresses.shape, np.uint64), np.zeros(addresses.shape, bool), []

@@ -6,10 +6,8 @@ import collections
 import functools
 import random
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +16,7 @@ from triton.runtime.autotuner import Autotuner
 
 from .. import script
 from ..capture.launch import Launch
+from ..exceptions import own_frames
 from ..facts import Facts
 from ..incidents import Incidents
 from ..interpreter.arguments import Arguments, Storage
@@ -85,7 +84,7 @@ class Execution:
     def record(self, record: Callable[..., None], incidents: Incidents, error: BaseException, **how: Any) -> None:
         """A test file goes on after its first failure, which is the one that gets explained."""
         record(incidents, error, **how)
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).is_relative_to(Path.cwd())]
+        frames = own_frames(error)
         self._check = replace(self._check, stack=[f.name for f in frames], lines=[f.lineno or 0 for f in frames])
         self.conclude(has_failed=True)
 
@@ -150,14 +149,19 @@ def prepare() -> None:
 
 
 def run(request: Request, journal: Journal) -> None:
+    conclude = join(request, journal)
+    script.run(replace(request, action=request.runner), journal)
+    conclude()
+
+
+def join(request: Request, journal: Journal) -> Callable[[], None]:
+    """From now on this process's launches are followed. Gives what to call at its end."""
     if not torch.cuda.is_available():
-        journal.note(Facts(no_gpu=torch.__version__))
-        return
+        device.end_trial(Facts(no_gpu=torch.__version__))
     prepare()
     _execution.start(request, journal)
     hook.handle_launches(_execution.launch)
     if (seed := request.seed) is not None:  # so that a second run meets the same fault at the same launch
         for set_seed in (torch.manual_seed, random.seed, np.random.seed):
             set_seed(seed)
-    script.run(replace(request, action=request.runner), journal)
-    _execution.conclude()
+    return _execution.conclude

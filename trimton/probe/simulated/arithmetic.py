@@ -22,10 +22,7 @@ from .gaps import doubt
 from .marks import is_marked, mark, place, side_of_result, tensors_in
 from .operator_errors import Cause, cause_of, check_card_has_kernel, is_surely_wrong
 
-LARGE_ELEMENTS = 1 << 24
-# Many tensors of middling size add up, so after this much work, a gigabyte or two, far smaller ones count as large.
-WORK_ELEMENTS = 1 << 28
-LARGE_ELEMENTS_AFTERWARDS = 1 << 14
+LARGE_ELEMENTS_AFTERWARDS = 1 << 14  # once the work that is allowed is done
 RESIZABLE_BYTES = 2 << 30  # the kernel may refuse to promise more
 _MAP_NORESERVE = 0x4000
 
@@ -101,7 +98,9 @@ def _compute(func: Any, name: str, args: Any, kwargs: dict[str, Any], inputs: li
         if cause is Cause.UNCLEAR and not unknown:
             raise doubt(error) from None
         return result
-    _settle([*tensors_in(result), *written], name, unknown)
+    _settle(results := [*tensors_in(result), *written], name, unknown)
+    if contents.follow:
+        contents.follow(func, name, inputs, results)
     return result
 
 
@@ -130,7 +129,7 @@ def _is_too_costly(name: str, args: Any, inputs: list[Any], written: list[Any]) 
     if contents.on_host and not any(is_marked(tensor, "blank") for tensor in inputs):
         return False
     elements = elements_of(name, args, inputs)
-    if elements > (LARGE_ELEMENTS if contents.work < WORK_ELEMENTS else LARGE_ELEMENTS_AFTERWARDS):
+    if elements > (contents.large_elements if contents.work < contents.work_elements else LARGE_ELEMENTS_AFTERWARDS):
         return True
     contents.work += elements
     return False

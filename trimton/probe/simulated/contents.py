@@ -18,6 +18,9 @@ from ..facts import Facts
 from ..journal import Journal
 from .marks import is_marked, mark
 
+LARGE_ELEMENTS = 1 << 24
+# Many tensors of middling size add up, so after this much work, a gigabyte or two, far smaller ones count as large.
+WORK_ELEMENTS = 1 << 28
 _READ_OUTPUT = Facts(read_output=True)
 
 
@@ -28,6 +31,8 @@ class _Side(threading.local):
 class Contents:
     def __init__(self) -> None:
         self._side = _Side()
+        self.large_elements, self.work_elements = LARGE_ELEMENTS, WORK_ELEMENTS
+        self.follow: Callable[..., None] | None = None  # hears of each operator, where kernels are executed
 
     def start(self, journal: Journal) -> None:
         self._journal = journal
@@ -35,6 +40,7 @@ class Contents:
         self._bad_values = ""
         self.work = 0  # spent on GPU tensors so far, in elements
         self.is_launching = False
+        self.exposed: set[tuple[int, int]] = set()  # host addresses, of storages whose own the script has read
         self.devices = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         self.device_index = 0
         self.child_failed = self.asked_machine = False
@@ -44,6 +50,15 @@ class Contents:
         self.made_up = Dependence()  # on facts about the reporter's machine
         dependence.forget()
         steering.forget()
+
+    def execute(self, follow: Callable[..., None], large_elements: int, work_elements: int) -> None:
+        self.follow, self.large_elements, self.work_elements = follow, large_elements, work_elements
+
+    def expose(self, tensor: Any) -> None:
+        self.forget(tensor)
+        if self.follow:
+            storage = tensor.untyped_storage()
+            self.exposed.add((storage.data_ptr(), storage.data_ptr() + storage.nbytes()))
 
     def forget(self, tensor: Any) -> None:
         mark(tensor, "unknown")

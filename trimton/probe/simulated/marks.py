@@ -14,7 +14,11 @@ def mark(tensor: Any, name: str, value: bool = True) -> None:
 
 
 def is_marked(tensor: Any, name: str) -> bool:
-    return bool(storage_mark(_storage(tensor), name))
+    return bool(mark_of(tensor, name))
+
+
+def mark_of(tensor: Any, name: str) -> Any:
+    return storage_mark(_storage(tensor), name)
 
 
 def mark_storage(storage: Any, name: str, value: bool) -> None:

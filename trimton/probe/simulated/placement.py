@@ -181,7 +181,7 @@ def _type(tensor: Any, dtype: Any = None, *_args: Any, **_kwargs: Any) -> Any:
 def _address(tensor: Any) -> Any:
     """A kernel may be handed it in a table, and write there."""
     if not is_on_host(tensor) and not contents.is_launching:
-        contents.forget(tensor)
+        contents.expose(tensor)
     return tensor.data_ptr()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trimton.probe import reports
+from trimton.probe.detections import DetectedFault
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,13 @@ class LongLaunch:
 @dataclass(frozen=True)
 class FaultingOperation:
     fault: reports.BadOperation
+
+
+@dataclass(frozen=True)
+class Source:
+    """Of a card's fault, as the checking interpreter traced it with inputs of its own."""
+
+    detected: DetectedFault
 
 
 @dataclass(frozen=True)
@@ -63,3 +71,4 @@ class NearbyLaunch:
 class ShrunkInputs:
     lines: Sequence[str]
     passing_change: str | None
+    is_cut: bool = False  # statements went too

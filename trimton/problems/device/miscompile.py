@@ -37,6 +37,7 @@ class Miscompile(DeviceReduction):
         if not (found := next((pair for pair in runs if self.matches(pair[1])), None)):
             return None
         self._start = learn(*found)
+        self.problem.stand_for_command(self._delivered(self._start))
         self._hazards = last_run(self._start).hazards
         self._neighbours = self._that_pass(list(near_difference(self._start)), self._start)
         return self._start

@@ -6,12 +6,14 @@ from dataclasses import replace
 from trimton.diagnosis.faults import fault_in, is_failed_check, sanitizer_refusal
 from trimton.model.failure import Blame, Failure, Kind
 from trimton.model.observation import PASSES, Code, Doubt, Verdict
-from trimton.model.records import FirstRun
+from trimton.model.records import Draft, FirstRun
 from trimton.model.result import Outcome
 from trimton.model.trial import Run, Trial
 from trimton.problems.compiler import verdicts
 from trimton.problems.device.comparison import comparison_in
 from trimton.problems.problem import Problem
+from trimton.reduce.python.size import count_tokens
+from trimton.reproduce.script import keep_original
 from trimton.runner.job import Job
 
 FLAKY_RUNS = 4
@@ -21,12 +23,29 @@ class DeviceProblem(Problem):
     def __init__(self, failure: Failure, failing: Trial, first: FirstRun, job: Job) -> None:
         super().__init__(failure, failing, job)
         self.first = first
+        self.unreduced = self._unreduced
         self.is_flaky = first.is_flaky
         # With another block, a crash's one program has other work, and no longer meets the faulting data.
         self.varies_blocks = failure.kind is Kind.WRONG_RESULT
 
     def blame(self, culprit: Blame | None) -> None:
         self.diagnose(replace(self.failure, blame=culprit))
+
+    def stand_for_command(self, launch: Trial) -> None:
+        """The failing program takes the place of a command, which has no script to fall back on."""
+        if self.job.case.command and Code.ORIGINAL not in self.job.evidence.drafts:
+            keep_original(launch, self.job)
+            self.original = self.minimized = launch
+            given = self.job.evidence.drafts[Code.ORIGINAL]
+            files = {name: content.decode() for name, content in launch.files.items()}
+            self.job.evidence.drafts[Code.MINIMIZED] = self.unreduced = self._unreduced = Draft(files, given.size)
+
+    def count_outside_kernel(self, launch: str) -> None:
+        """The size before is that of all the code behind the failure, also where its kernel is not in the script."""
+        drafts, name = self.job.evidence.drafts, self.failure.kernel
+        is_own = any(f"def {name}(".encode() in content for content in self.original.files.values())
+        if not (is_own or self.job.case.command) and (given := drafts.get(Code.ORIGINAL)):
+            drafts[Code.ORIGINAL] = replace(given, size=(given.size or 0) + count_tokens(launch))
 
     def adopt(self, minimized: Trial) -> None:
         self.minimized = replace(minimized, traced=True)

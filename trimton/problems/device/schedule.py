@@ -46,6 +46,32 @@ def for_difference(data: Mapping[str, Any]) -> Schedule[Program]:
     return _schedule(data, *([_safe(edits) for edits in tier] for tier in (cuts, trims, polish)))
 
 
+def for_mismatch(keeps_loops: bool, goes_on: Callable[[], bool]) -> Schedule[Program]:
+    """For a whole script, in one sweep. A race may need its repeats."""
+    cuts = [
+        statements.delete_effects,
+        *([] if keeps_loops else [control_flow.unwrap_blocks]),
+        statements.delete_statements,
+    ]
+    tidying = [
+        _seeded(each, lambda: True, bulk=True) for each in (unreached.drop_dead_code, parameters.drop_unused_parameters)
+    ]
+    return Schedule([*(_seeded(each, goes_on) for each in cuts), *tidying], [])
+
+
+def _seeded(edits: Edits, goes_on: Callable[[], bool], **settings: bool) -> Pass[Program]:
+    """Without the edits that leave a value to chance: a trial is seeded, and a plain run is not."""
+
+    @functools.wraps(edits)
+    def filtered(program: Program) -> Iterator[Edit]:
+        for edit in edits(program) if goes_on() else ():
+            lost = sum(program.text[p.start : p.end].count("seed(") - p.text.count("seed(") for p in edit.patches)
+            if not lost and not any("torch.empty" in patch.text for patch in edit.patches):
+                yield edit
+
+    return Pass(filtered, **settings)
+
+
 def _schedule(
     data: Mapping[str, Any], cuts: list[Pass[Program]], trims: list[Pass[Program]], polish: list[Pass[Program]]
 ) -> Schedule[Program]:

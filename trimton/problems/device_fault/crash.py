@@ -29,6 +29,8 @@ def also_check(failure: Failure) -> str | None:
 
 
 class Crash(DeviceReduction):
+    rehearses = "rehearse"  # the action that judges a candidate
+
     def __init__(self, fault: BadOperation, program: IsolatedProgram, problem: DeviceProblem) -> None:
         super().__init__(problem)
         self._failure = problem.failure
@@ -42,16 +44,21 @@ class Crash(DeviceReduction):
     def start(self) -> Program | None:
         run = self.runner.run(self.trial(self._isolated.start))
         # A small overrun faults only where it happens to leave the allocator's block.
-        self._sanitizes |= not self._crashes(self._isolated.start)
+        self._sanitizes |= not self.crashes(self._isolated.start)
         if run.facts.operations is None or (self._hangs and self._sanitizes):
             self.job.omit(Reason.DOES_NOT_FAIL_ALONE)
             return None
-        self.problem.blame(Blame.KERNEL)
-        self.job.evidence.add(FaultingOperation(self._fault))
+        self.note_fault()
+        self.problem.stand_for_command(self.delivered(self._isolated.start))
+        self.problem.count_outside_kernel(self._isolated.start.text)
         self._start = learn(self._isolated.start, run)
         self._pin = Pin(self._fault, last_run(self._start))
         self._neighbour = self._choose_neighbour(self._start)
         return self._start
+
+    def note_fault(self) -> None:
+        self.problem.blame(Blame.KERNEL)
+        self.job.evidence.add(FaultingOperation(self._fault))
 
     def schedules(self, _current: Callable[[], Program]) -> Iterator[Schedule[Program]]:
         # Deleting a loop's step makes a hang of the reducer's own, which only a neighbour would show.
@@ -61,7 +68,7 @@ class Crash(DeviceReduction):
         """One that passes by no longer reaching the faulting buffer says less, so it comes last."""
         faults = [self._fault, *last_run(start).faults]
         options = [(neighbour, near) for neighbour in near_fault(start, faults) if (near := neighbour.of(start))]
-        runs = self.runner.run_all(self._rehearsal(near) for _, near in options)
+        runs = self.runner.run_all(self.rehearsal(near) for _, near in options)
         passing = [
             (not report.extents.get(self._fault.subject, 1), position)
             for position, run in enumerate(runs)
@@ -70,12 +77,13 @@ class Crash(DeviceReduction):
         return options[min(passing)[1]][0] if passing else None
 
     def trial(self, program: Program) -> Trial:
-        return self._rehearsal(program, self._near(program))
+        return self.rehearsal(program, self._near(program))
 
-    def _rehearsal(self, program: Program, near: Program | None = None) -> Trial:
+    def rehearsal(self, program: Program, near: Program | None = None) -> Trial:
         script = self._isolated.trial(program.text, near.text if near else None)
         checks = "long loops" if self._hangs else also_check(self._failure)
-        return card_trials.rehearsed(script, False, also_check=checks, neighbour=near and PASSING_NAME)
+        trial = card_trials.rehearsed(script, False, also_check=checks, neighbour=near and PASSING_NAME)
+        return replace(trial, action=self.rehearses)
 
     def _near(self, program: Program) -> Program | None:
         """A candidate that has lost what the neighbour changes is its own neighbour, and so is refused."""
@@ -88,17 +96,17 @@ class Crash(DeviceReduction):
         return learn(program, run)
 
     def is_valid(self, program: Program) -> bool:
-        return not self._asks_card or self._crashes(program)
+        return not self._asks_card or self.crashes(program)
 
     def tighten(self, program: Program) -> bool:
         with self.runner.budget_moved_by(overtime(self.job)):
-            is_lost = not self._asks_card and not self._crashes(program)
+            is_lost = not self._asks_card and not self.crashes(program)
         self._asks_card |= is_lost
         return is_lost
 
-    def _crashes(self, program: Program) -> bool:
+    def crashes(self, program: Program) -> bool:
         """The sanitizer is too slow for checkpoints, and checks the same bounds as the interpreter."""
-        return self._sanitizes or self._is_same(self.runner.run(self._on_gpu(program)))
+        return self._sanitizes or self.is_same(self.runner.run(self.delivered(program)))
 
     def files(self, program: Program) -> dict[str, str]:
         near = self._near(program)
@@ -110,23 +118,32 @@ class Crash(DeviceReduction):
 
     def confirm(self, program: Program) -> tuple[int, int]:
         near = self._near(program)
-        asked = [self._on_gpu(each) for each in (*[program] * CONFIRMATIONS, *([near] if near else []))]
+        asked = [self.delivered(each) for each in (*[program] * CONFIRMATIONS, *([near] if near else []))]
+        runs = self.run_afresh(asked, program)
+        neighbour_passes = all(map(self.passes, runs[CONFIRMATIONS:]))
+        return sum(map(self.is_same, runs[:CONFIRMATIONS])) * neighbour_passes, CONFIRMATIONS
+
+    def run_afresh(self, trials: list[Trial], program: Program) -> list[Run]:
         if self._sanitizes:  # which starts an interpreter of its own, and keeps no module
-            *runs, plain = self.runner.run_all([*asked, self._executed(program)])
+            *runs, plain = self.runner.run_all([*trials, self._executed(program)])
             self.keep_module([plain])
         else:
-            self.keep_module(runs := self.runner.run_fresh(asked))
-        neighbour_passes = all(run.passed and not fault_in(run) for run in runs[CONFIRMATIONS:])
-        return sum(map(self._is_same, runs[:CONFIRMATIONS])) * neighbour_passes, CONFIRMATIONS
+            self.keep_module(runs := self.runner.run_fresh(trials))
+        return runs
+
+    def passes(self, run: Run) -> bool:
+        return run.passed and not fault_in(run)
 
     def conclude(self, program: Program, draft: Draft) -> Draft:
+        if kept := self.original_if_smaller(draft):
+            return kept
         draft = super().conclude(program, draft)
         self.job.evidence.add(NearbyLaunch(self._neighbour.change if self._neighbour else None))
-        self.problem.adopt(self._on_gpu(program))
-        self.problem.adopt_launch(self._start.text, lambda text: self._on_gpu(Program.parse(text, captured=True)))
+        self.problem.adopt(self.delivered(program))
+        self.problem.adopt_launch(self._start.text, lambda text: self.delivered(Program.parse(text, captured=True)))
         return draft
 
-    def _on_gpu(self, program: Program) -> Trial:
+    def delivered(self, program: Program) -> Trial:
         if self._sanitizes:
             return card_trials.sanitized(self._isolated.trial(waiting(program)), self.runner.options)
         return self._executed(program)
@@ -135,9 +152,18 @@ class Crash(DeviceReduction):
         script = replace(self._isolated.trial(waiting(program)), traced=False)
         return card_trials.executed(script, self.runner.options, keep_ttgir=self._failure.kernel)
 
-    def _is_same(self, run: Run) -> bool:
+    def is_same(self, run: Run) -> bool:
         if not (fault := fault_in(run)):
             return False
         if self._sanitizes and self._failure.kind is not Kind.SANITIZER:
             return fault.failure.kernel == self._failure.kernel
         return fault.failure.signature == self._failure.signature
+
+
+class DetectedCrash(Crash):
+    """One that the checking interpreter found, which then judges its candidates too."""
+
+    rehearses = "rehearse_ttir"
+
+    def note_fault(self) -> None:
+        self.problem.blame(Blame.KERNEL)

@@ -17,6 +17,7 @@ from trimton.problems.problem import Problem
 from trimton.problems.wrong_result.mismatch import Mismatch
 from trimton.reduce.reduction import Reduction
 from trimton.reproduce.card import SEEDS, executed
+from trimton.reproduce.original import run_original
 from trimton.runner.job import Job
 
 _COMPARING = "Comparing the GPU with the interpreter"
@@ -32,7 +33,7 @@ def suspect(first: FirstRun, job: Job) -> Problem | None:
     if not first.card or first.run.facts.checked:
         return None
     job.announce(Step.REPRODUCE, _COMPARING)
-    comparison = comparison_in(job.runner.run(executed(first.trial, job, seed=0, explain_result="always")))
+    comparison = comparison_in(run_original(executed(first.trial, job, seed=0, explain_result="always"), job))
     if comparison.cause in ("fault", "race"):
         job.evidence.add(comparison)
     launch = comparison.launch
@@ -52,7 +53,7 @@ class FailedCheck(DeviceProblem):
         job, first = self.job, self.first
         job.announce(Step.REDUCE, _COMPARING)
         trial = executed(first.trial, job, seed=first.seed, explain_result="failure" if first.run.failure else "always")
-        if not (run := next(filter(is_failed_check, (job.runner.run(trial) for _ in range(SEEDS))), None)):
+        if not (run := next(filter(is_failed_check, (run_original(trial, job) for _ in range(SEEDS))), None)):
             job.omit(Reason.CHECK_DID_NOT_FAIL_AGAIN, SEEDS)
             return
         comparison = comparison_in(run)
@@ -65,13 +66,13 @@ class FailedCheck(DeviceProblem):
         job.evidence.add(comparison)
         if launch.finding or (comparison.cause == "agreement" and self._fails_without_compiler()):
             self.blame(Blame.KERNEL)
-        if first.run.failure:
+        if first.run.failure and not job.case.command:
             yield Mismatch(run, self)
 
     def _fails_without_compiler(self) -> bool:
         """Agreement clears nobody: it is of a few launches, and its tolerance may be wider than the check's."""
         self.job.announce(Step.REDUCE, "Running the script's check on the interpreter's results")
-        run = self.job.runner.run(executed(self.first.trial, self.job, seed=self.first.seed, interprets=True))
+        run = run_original(executed(self.first.trial, self.job, seed=self.first.seed, interprets=True), self.job)
         obstacle = (run.facts.interpreted and run.facts.interpreted.error) or run.trouble
         if is_failed_check(run) and not obstacle and run.facts.check.lines == self.first.run.facts.check.lines:
             seen = CheckedInInterpreter(fails=True)

@@ -32,7 +32,9 @@ class Sizes:
         """One size changed by one, each with how to say so."""
         for value, nodes in self._groups(program):
             for other in (value + 1, value - 1):
-                edit = Edit(tuple(program.patch(node, str(other)) for node in nodes), other, drops_orphans=False)
+                edit = Edit(
+                    tuple(program.patch(node, str(other)) for node in nodes), (value, other), drops_orphans=False
+                )
                 yield f"the {value} in `{_line_of(program, nodes[0])}` is {other}", edit
 
     def _groups(self, program: Program) -> Iterator[tuple[int, list[ast.Constant]]]:

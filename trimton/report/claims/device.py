@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
+from trimton.diagnosis.detections import deed
 from trimton.diagnosis.names import difference
 from trimton.model.evidence import Evidence
 from trimton.model.trial import PASSING_NAME
-from trimton.probe.reports import BadOperation
 from trimton.problems.device import findings
 from trimton.problems.device.comparison import Comparison
 from trimton.report.bisection import listed
+from trimton.report.claims import interpreted  # noqa: F401 (it registers its wording)
 from trimton.report.claims.notes import sentences
 from trimton.report.claims.omissions import UNREDUCED
-
-_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
 @sentences.register
@@ -23,20 +22,7 @@ def _long_launch(launch: findings.LongLaunch, _evidence: Evidence) -> Iterator[s
 @sentences.register
 def _faulting(operation: findings.FaultingOperation, _evidence: Evidence) -> Iterator[str]:
     found = operation.fault
-    yield f"In program {found.place.program} of the original, `{found.place.line}` {_deed(found)}."
-
-
-def _deed(found: BadOperation) -> str:
-    operation, subject, offsets = found.operation, found.subject, found.offsets
-    if operation == "assert":
-        return "fails"
-    if operation == "loop":
-        return f"is still being repeated after {found.steps:,} steps of the interpreter"
-    if operation == "multiple_of":
-        value = f"points {offsets[0]} bytes into the buffer of `{subject}`" if subject else f"is {offsets[0]}"
-        return f"promises a multiple of {found.width}, but the value {value}"
-    span = f"bytes {offsets[0]:,} to {offsets[-1] + found.width - 1:,}"
-    return f"{_VERBS[operation]} {span} of the buffer of `{subject}`, which has {found.buffer_bytes:,}"
+    yield f"In program {found.place.program} of the original, `{found.place.line}` {deed(found)}."
 
 
 @sentences.register
@@ -76,8 +62,10 @@ def _nearby(launch: findings.NearbyLaunch, _evidence: Evidence) -> Iterator[str]
 
 @sentences.register
 def _shrunk(inputs: findings.ShrunkInputs, _evidence: Evidence) -> Iterator[str]:
-    if inputs.lines:  # the script is as long as it was, so the reader is shown where to look
-        yield f"Only the inputs were shrunk, to {listed([f'`{line.strip()}`' for line in inputs.lines])}."
+    if inputs.is_cut:
+        yield "Statements were cut only where the check then compared the same wrong values."
+    if inputs.lines:  # the script is still long, so the reader is shown where to look
+        yield f"The inputs were shrunk, to {listed([f'`{line.strip()}`' for line in inputs.lines])}."
     if inputs.passing_change:
         yield f"The minimized script passes when {inputs.passing_change}: see {PASSING_NAME}."
 

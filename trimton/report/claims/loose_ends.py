@@ -1,7 +1,8 @@
 """What keeps a run from being complete."""
 
 from trimton.model.evidence import Evidence
-from trimton.model.records import CleanRun, FirstRun, Searched, Stopped, Vanished
+from trimton.model.records import CleanRun, FirstRun, InterpretedRun, Searched, Stopped, Vanished
+from trimton.model.trouble import Cause, Trouble
 from trimton.report.bisection import listed
 
 
@@ -22,9 +23,18 @@ def loose_end(evidence: Evidence) -> str | None:
             gap
             for run in (first.run, *(each.run for each in evidence.all(CleanRun)))
             for gap in (*run.gaps, *run.left_out)
+            if not is_closed(gap, evidence)
         )
         return next((f"The run is incomplete. {gap.message.rstrip('.')}." for gap in gaps), None)
     return None
+
+
+def is_closed(gap: Trouble, evidence: Evidence) -> bool:
+    """The interpreter, which knows what kernels write, has got past it."""
+    interpreted = evidence.last(InterpretedRun)
+    if not (interpreted and gap.cause is Cause.SIMULATION and (coverage := interpreted.run.facts.coverage)):
+        return False
+    return interpreted.run.passed and not (interpreted.run.gaps or coverage.ended_by)
 
 
 def _untried(evidence: Evidence) -> str:

@@ -13,6 +13,7 @@ from trimton.model.records import FirstRun, Reason
 from trimton.model.stack import Stack
 from trimton.model.tests import WrittenTest
 from trimton.report.claims.bisection import bisection_of, control_of
+from trimton.report.claims.loose_ends import is_closed
 from trimton.report.claims.omissions import OMISSIONS
 from trimton.report.claims.summary import EXIT_CHARACTERS
 from trimton.toolchains.allowed import SETTING
@@ -85,9 +86,10 @@ def _first_run(first: FirstRun, evidence: Evidence) -> Iterator[str]:
 @sentences.register
 def _clean_run(clean: records.CleanRun, evidence: Evidence) -> Iterator[str]:
     if evidence.failure:
-        yield f"On {clean.target} nothing failed{' as far as it could be simulated' if clean.run.gaps else ''}."
+        if not ((first := evidence.last(FirstRun)) and first.trial.target.name == clean.target):
+            yield f"On {clean.target} nothing failed{' as far as it could be simulated' if clean.run.gaps else ''}."
     else:
-        yield from (gap.message for gap in clean.run.gaps)
+        yield from (gap.message for gap in clean.run.gaps if not is_closed(gap, evidence))
 
 
 @sentences.register
@@ -108,6 +110,8 @@ def _diagnosis(diagnosis: records.Diagnosis, evidence: Evidence) -> Iterator[str
     if failure.of_any_kernel:
         [name] = evidence.drafts[Code.MINIMIZED].files
         yield f"{name} is that trivial kernel. Yours was not reduced: run it again where this one works."
+    elif diagnosis.is_interpreted and failure.stage != RUN_STAGE:
+        yield "The script reaches the failing launch only once the interpreter has computed what earlier kernels write."
     elif first and first.card and not diagnosis.on_card:
         yield "Only that run reached the failing launch, which was then reduced on a simulated GPU."
 

@@ -16,7 +16,7 @@ def observations_of(evidence: Evidence) -> tuple[Observed, ...]:
             each.release,
             each.target,
             _words(each.change) if each.change else None,
-            Executed.GPU if each.on_card else Executed.NONE,
+            Executed.GPU if each.on_card else Executed.INTERPRETER if each.is_interpreted else Executed.NONE,
             each.verdict.outcome,
             each.same,
             each.runs,

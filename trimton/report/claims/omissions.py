@@ -8,8 +8,8 @@ _MODULE = "reproducer.mlir is not reduced"
 
 OMISSIONS = {
     Reason.TROUBLE: "{}",
-    Reason.COMMAND_NEEDS_CARD: (
-        "A command runs only on the simulated GPU. To use the real one, give its script as PATH."
+    Reason.COMMAND_RAN_ONCE: (
+        "A command is neither repeated nor run under compute-sanitizer. For that, give its script as PATH."
     ),
     Reason.NO_TORCH_SCRIPT: "The kernel's own torch operations were not seen to fail this way by themselves, "
     "so there is no minimized_torch.py.",
@@ -36,6 +36,8 @@ OMISSIONS = {
     Reason.ONLY_ON_CARD: f"This error shows only when kernels really run, {UNREDUCED}",
     Reason.NO_KERNEL_FAULTED: f"No launch of a `triton.jit` kernel faulted, {UNREDUCED}",
     Reason.LAUNCH_NOT_CAPTURED: f"A second run did not capture the launch{{}}, {UNREDUCED}",
+    Reason.LAUNCH_NOT_WRITTEN: f"The launch could not be written as a script of its own, {UNREDUCED}",
+    Reason.NOTHING_SMALLER: f"No smaller script was found that fails this way, {UNREDUCED}",
     Reason.FAULT_NOT_FOUND: f"The interpreter could not find the faulting operation ({{}}), {UNREDUCED}",
     Reason.NO_FAULT_IN_INTERPRETER: (
         f"The interpreter runs this launch without such a fault, which points at the compiler or a race, {UNREDUCED}"

@@ -11,6 +11,7 @@ from trimton.model.result import Result, Status
 from trimton.model.stack import Stack
 from trimton.probe.launches import Origin
 from trimton.report.claims.bisection import bisection_of, control_of
+from trimton.report.claims.coverage import was_interpreted
 from trimton.report.claims.environment import assumptions_of
 from trimton.report.claims.loose_ends import loose_end
 from trimton.report.claims.notes import notes_of
@@ -30,6 +31,7 @@ def result_of(evidence: Evidence) -> Result:
         "",
         *_setting(evidence),
         simulated=not (diagnosis.on_card if diagnosis and diagnosis.failure else first and first.card),
+        is_interpreted=was_interpreted(evidence),
         failure=failure,
         other_failures=others,
         origin=_origin(evidence),

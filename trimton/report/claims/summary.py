@@ -6,11 +6,12 @@ from trimton.diagnosis.names import brief, describe, headline
 from trimton.model.answers import rarest
 from trimton.model.case import Form
 from trimton.model.evidence import Evidence
-from trimton.model.failure import Blame, Failure
+from trimton.model.failure import RUN_STAGE, Blame, Failure
 from trimton.model.observation import Code, Purpose
-from trimton.model.records import CleanRun, Diagnosis, FirstRun, Vanished
+from trimton.model.records import CleanRun, Diagnosis, FirstRun, InterpretedRun, Vanished
 from trimton.model.result import Result, Status
 from trimton.report.bisection import listed
+from trimton.report.claims.coverage import ruled_out
 from trimton.report.claims.environment import triton_that_ran
 from trimton.report.claims.loose_ends import loose_end
 
@@ -61,7 +62,9 @@ def _circumstances(failure: Failure, evidence: Evidence) -> Iterator[str]:
         yield f"The script caught the error and {_ending(evidence.last(FirstRun))}."
     if seen := rarest(evidence):
         yield f"The failure comes and goes: it showed in {seen.same} of {seen.runs} runs."
-    if failure.blame is Blame.COMPILER:
+    if diagnosis and diagnosis.is_interpreted and failure.stage == RUN_STAGE:
+        yield "This was seen in Trimton's interpreter, and not on a card."
+    elif failure.blame is Blame.COMPILER:
         yield "The compiler is at fault: Triton's interpreter runs the same kernel correctly."
     elif failure.blame is Blame.KERNEL:
         yield "It goes wrong in Triton's interpreter too, without the compiler."
@@ -85,7 +88,9 @@ def _nothing_failed(first: FirstRun, evidence: Evidence, triton: str, target: st
         return f"{unfinished} Until then nothing failed with {setting}."
     if first.card:
         runs = max((each.runs for each in evidence.observed(Purpose.SAMPLE, Code.ORIGINAL)), default=1)
-        return f"The script ran {runs} times with {setting}, on a real GPU, without failing."
+        return (
+            f"The script ran {f'{runs} times' if runs > 1 else 'once'} with {setting}, on a real GPU, without failing."
+        )
     if evidence.case.form is Form.MLIR:
         way = "its pipeline" if first.trial.details["passes"] else "the rest of the compiler"
         return f"The module gets through {way} with {setting}. If it failed with another release, name that one."
@@ -95,6 +100,8 @@ def _nothing_failed(first: FirstRun, evidence: Evidence, triton: str, target: st
             finding = "Apart from errors that it expects and configs that an autotuner ruled out, the script compiles"
         if words := next((each.run.facts.exit_message for each in clean if each.run.facts.exit_message), None):
             finding = f"The script exited with {words[:EXIT_CHARACTERS].rstrip('.')}. Until then nothing failed"
+        if executed := ruled_out(evidence.last(InterpretedRun)):
+            return f"{finding} with {setting}. {executed} Any other failure at run time needs a real GPU."
         return (
             f"{finding} with {setting}. A simulated GPU executes nothing, "
             "so a crash or a wrong result at run time needs a real one."

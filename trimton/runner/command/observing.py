@@ -36,13 +36,15 @@ _CRASHES = {
 }
 
 
-def observe_command(case: Case, target: Target, runner: Runner, tell: Tell) -> Run:
+def observe_command(case: Case, target: Target, runner: Runner, tell: Tell, how: Trial | None = None) -> Run:
     seconds = max(runner.options.host_seconds, BUDGET_SHARE * runner.options.budget)
     with tempfile.TemporaryDirectory(prefix="trimton-", ignore_cleanup_errors=True) as scratch:
-        status = run_command(case, target, runner, Path(scratch).resolve(), seconds, tell)
+        status = run_command(case, target, runner, Path(scratch).resolve(), seconds, tell, how)
         readings = list(_read_processes(Path(scratch)))
         tail = _last_lines(Path(scratch, OUTPUT))
     ended, caught, cut_off = (_merged([reading[part] for reading in readings]) for part in range(3))
+    if how:  # what a card prints of a fault is in no process's record
+        ended = replace(ended, output="\n".join(tail))
     # A pool's worker hands its error on, so one that was caught is only known to be where the command succeeded.
     handled = [replace(each, was_caught=status == 0) for each in caught.incidents]
     incidents = _alone((*ended.incidents, *cut_off.incidents), target, runner) or _alone(handled, target, runner)

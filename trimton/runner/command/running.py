@@ -15,6 +15,7 @@ from trimton.model.case import Case
 from trimton.model.errors import BadInput
 from trimton.model.options import Options
 from trimton.model.targets import Target
+from trimton.model.trial import Trial
 from trimton.probe import pytest_plugin
 from trimton.probe.command.records import PROCESSES, SETTINGS
 from trimton.probe.scratch import scratch_variables
@@ -30,12 +31,19 @@ _MARKER = "TRIMTON_COMMAND"
 _STARTUP = Path(trimton.probe.command.startup.__file__).parent
 
 
-def run_command(case: Case, target: Target, runner: Runner, folder: Path, seconds: float, tell: Tell) -> int | None:
-    """Gives its exit status, or None if it had to be stopped. Its processes leave their records in `folder`."""
+def run_command(
+    case: Case, target: Target, runner: Runner, folder: Path, seconds: float, tell: Tell, how: Trial | None = None
+) -> int | None:
+    """Gives its exit status, or None if it had to be stopped. Its processes leave their records in `folder`.
+
+    With `how`, its kernels are executed as that trial's would be.
+    """
     (folder / PROCESSES).mkdir()
-    (folder / SETTINGS).write_text(json.dumps(_settings(case, target, runner)))
+    (folder / SETTINGS).write_text(
+        json.dumps({**_settings(case, target, runner), "request": _request(how, runner.options)})
+    )
     deadline, steps, follower = time.monotonic() + seconds, Steps(folder), Follower(folder, tell)
-    with _started(case, folder, runner.options) as process:
+    with _started(case, folder, runner.options, real=bool(how and how.real)) as process:
         while process.poll() is None and time.monotonic() < deadline:
             runner.check_time()
             if steps.longest_seconds() > runner.options.hang_seconds:
@@ -60,7 +68,14 @@ def _settings(case: Case, target: Target, runner: Runner) -> dict[str, object]:
     }
 
 
-def _environment(case: Case, folder: Path) -> dict[str, str]:
+def _request(how: Trial | None, options: Options) -> dict[str, object]:
+    if not how:
+        return {}
+    limits = {"hang_seconds": options.hang_seconds}
+    return {"action": how.action, "real": how.real, "limits": limits, "records_launches": False, **how.details}
+
+
+def _environment(case: Case, folder: Path, real: bool) -> dict[str, str]:
     own = os.environ
     return {
         **own,
@@ -68,23 +83,22 @@ def _environment(case: Case, folder: Path) -> dict[str, str]:
         _MARKER: str(folder),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(_STARTUP), own.get("PYTHONPATH")])),
         "PYTEST_PLUGINS": ",".join(filter(None, [pytest_plugin.NAME, own.get("PYTEST_PLUGINS")])),
-        "PYTEST_ADDOPTS": f"{own.get('PYTEST_ADDOPTS', '')} {pytest_plugin.OPTIONS}",
+        "PYTEST_ADDOPTS": f"{own.get('PYTEST_ADDOPTS', '')} {pytest_plugin.OPTIONS}{' --capture=no' * real}",
         **scratch_variables(folder / TEMPORARY),
-        "CUDA_VISIBLE_DEVICES": "",
-        "HIP_VISIBLE_DEVICES": "",
+        **({} if real else {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}),
         "OMP_NUM_THREADS": "1",  # thread pools do not survive a fork
     }
 
 
 @contextlib.contextmanager
-def _started(case: Case, folder: Path, options: Options) -> Iterator[subprocess.Popen[bytes]]:
+def _started(case: Case, folder: Path, options: Options, real: bool) -> Iterator[subprocess.Popen[bytes]]:
     if not shutil.which(case.command[0]):
         raise BadInput(f"Cannot run {case.command[0]}: there is no such program, or it is not executable.")
     (folder / TEMPORARY).mkdir()
     sandbox = LocalSandbox(options, folder / TEMPORARY)
     with (folder / OUTPUT).open("wb") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        process = sandbox.start_command(case.command, folder, _environment(case, folder), **streams)
+        process = sandbox.start_command(case.command, folder, _environment(case, folder, real), **streams)
     try:
         yield process
     finally:

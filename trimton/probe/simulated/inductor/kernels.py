@@ -22,6 +22,7 @@ from ...generation import Generation
 from ...origins import COPY_OF, GENERATION
 from ...patching import after_import, around, returning
 from ...watch import watch
+from ..contents import contents
 
 _HEURISTICS = ("pointwise", "reduction", "persistent_reduction", "cooperative_reduction", "split_scan")
 _WIDE_SCALARS = {"i64": "tl.int64", "fp64": "tl.float64"}  # a launch would take them for narrower ones
@@ -49,6 +50,7 @@ class Kernel:
             checked = inductor_meta.get("assert_indirect_indexing", True) and not torch.version.hip
             self._options.update(debug=checked, sanitize_overflow=False)
         self._origin = _origin(fn.__name__, inductor_meta)
+        self._meta = inductor_meta
         self.launchers = [types.SimpleNamespace(n_regs=32, n_spills=0)]
         self._extra = len(inductor_meta.get("extra_launcher_args", ()))
 
@@ -68,13 +70,16 @@ class Kernel:
         with watch.autotuning():
             for config in self._configs:
                 try:
-                    self._launch(config, args[: len(args) - self._extra], kwargs)
+                    self._launch(config, args, kwargs)
+                    if contents.follow:  # it is executed, and so must run once
+                        return
                 except triton.OutOfResources as error:
                     errors.append(error)
             if len(errors) == len(self._configs):
                 raise errors[-1]
 
-    def _launch(self, config: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def _launch(self, config: Any, given: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        args = given[: len(given) - self._extra]
         # A reduction's block was RBLOCK up to torch 2.6.
         renamed = {"R0_BLOCK": "RBLOCK"} if "RBLOCK" in self._fn.arg_names else {}
         fixed = {**{renamed.get(name, name): value for name, value in config.kwargs.items()}, **kwargs}
@@ -86,7 +91,15 @@ class Kernel:
             if len(args) < len(names):
                 names = [name for name in names if name not in left_out or name not in self._constants]
         arguments = {**self._constants, **dict(zip(names, args, strict=False)), **fixed}
-        self._fn[(1,)](**{"num_warps": config.num_warps, "num_stages": config.num_stages, **self._options, **arguments})
+        extra = dict(zip(self._meta.get("extra_launcher_args", ()), given[len(args) :], strict=True))
+        grid = self._grid(config, {**arguments, **extra}) if contents.follow else (1,)
+        self._fn[grid](**{"num_warps": config.num_warps, "num_stages": config.num_stages, **self._options, **arguments})
+
+    def _grid(self, config: Any, arguments: dict[str, Any]) -> Any:
+        """Raises for a file from before torch 2.7, whose grids are not kept."""
+        from torch._inductor.runtime.triton_heuristics import GridExpr
+
+        return GridExpr.from_meta(self._meta, config).eval_slow(arguments)
 
 
 def _origin(name: str, inductor_meta: dict[str, Any]) -> dict[str, Any]:

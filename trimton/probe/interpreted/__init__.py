@@ -1,0 +1,1 @@
+"""A script on the simulated GPU, with its launches executed by the checking interpreter."""

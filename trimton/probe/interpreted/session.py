@@ -1,0 +1,304 @@
+"""The action that runs a script with each launch executed by the checking interpreter."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import random
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+import triton.testing
+from torch.testing._comparison import TensorLikePair
+from triton.runtime.autotuner import Autotuner
+
+from .. import script, simulated
+from ..capture.launch import Launch
+from ..checks.dependence import dependence
+from ..checks.steering import steering
+from ..detections import Coverage, Writer
+from ..exceptions import own_frames
+from ..facts import Facts
+from ..incidents import Incidents
+from ..interpreter.arguments import Arguments, Storage
+from ..journal import Journal
+from ..launches import Origin
+from ..origins import origin_of
+from ..patching import around
+from ..real import hook
+from ..real.device import end_trial
+from ..reports import FailedCheck
+from ..request import Request
+from ..simulated.contents import contents
+from ..simulated.handles import Handle
+from ..simulated.marks import mark
+from ..ttir.binding import Binding
+from ..ttir.execution import Execution
+from ..ttir.kernel import read_kernel, users_location
+from ..ttir.parser import Unsupported
+from ..watch import watch
+from .checks import Checks, on_host
+from .faults import detect, users_line
+from .lineage import Lineage, Step, lineage_of, merged, set_lineage, with_extremes
+from .lowering import Deferred, Lowered, Lowering
+from .operators import Operators
+
+# Here values matter, so more of them are computed than in a run that only compiles.
+LARGE_ELEMENTS, WORK_ELEMENTS = 1 << 26, 3 << 28
+LAUNCH_SHARE = 1 / 3  # of the time that is left
+LEAST_SECONDS = 1  # for a launch of a kind that has not been seen
+FRUITLESS_LAUNCHES = 200  # in a row, each like an earlier one and with nothing known
+MOST_REMARKS = 5
+
+
+class Session:
+    def __init__(self, request: Request, journal: Journal) -> None:
+        self._request = request
+        self._journal = journal
+        self._seconds = request.explain_seconds  # left
+        self._checks = Checks()
+        self._coverage = Coverage()
+        self._noted = 0.0
+        self._is_tuning = self._has_overrun = False
+        self._settled: set[Any] = set()  # launches that have nothing more to show
+        self._fruitless = 0
+
+    def install(self) -> None:
+        """Once the GPU is simulated."""
+        contents.execute(Operators(self._checks).follow, LARGE_ELEMENTS, WORK_ELEMENTS)
+        hook.handle_launches(self._launch)
+        self._lowering = Lowering()
+        around(Autotuner, "_bench", self._time_config)
+        around(TensorLikePair, "_compare_regular_values_close", self._compare_values)
+        around(triton.testing, "assert_close", self._assert_close)
+        for owner in (torch, torch.Tensor):
+            around(owner, "allclose", self._allclose)
+            around(owner, "equal", self._equal)
+        around(Incidents, "record", self._record)
+        Handle.replay = staticmethod(functools.partial(self._end, "it replays a CUDA graph"))
+
+    def conclude(self) -> None:
+        checks = self._checks
+        coverage = replace(self._coverage, held_checks=checks.held, open_checks=checks.open)
+        self._journal.note(Facts(coverage=coverage, wrong_values=checks.failed or checks.unraised))
+        self._noted = time.process_time()
+
+    def _end(self, reason: str | None = None, facts: Facts = Facts()) -> None:  # noqa: B008 (it is frozen)
+        self._coverage = replace(self._coverage, ended_by=reason)
+        self.conclude()
+        end_trial(facts)
+
+    def _time_config(self, bench: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        self._is_tuning = True
+        try:
+            return bench(*args, **kwargs)
+        finally:
+            self._is_tuning = False
+
+    def _launch(self, launch: Launch, start: hook.Start) -> Any:
+        name = launch.kernel.fn.__name__
+        if steering.place:
+            self._end(f"a value that is unknown steered it at {steering.place}")
+        fits = self._request.fitting_kernels is None or name in self._request.fitting_kernels
+        if self._is_tuning and fits:
+            return None
+        with on_host():
+            arguments = Arguments.of(launch)
+        known = [storage for storage in arguments.storages if not contents.is_unknown(storage.raw)]
+        compiled = self._lowering.of(arguments, start) if fits else start()
+        contents.note_launch()
+        if steering.place:
+            self._end(f"a value that is unknown steered it at {steering.place}")
+        for storage in known:
+            mark(storage.raw, "unknown", False)
+        result = Deferred(start) if isinstance(compiled, Lowered) else compiled
+        if self._is_tuning or not math.prod(arguments.grid):
+            return result
+        self._checks.forget()
+        self._count(launches=1, programs=math.prod(arguments.grid))
+        started = time.process_time()
+        with on_host():
+            if not self._try(arguments, compiled):
+                for storage in _outputs(arguments, compiled):
+                    contents.forget(storage.raw)
+        self._seconds -= time.process_time() - started
+        if self._seconds < 0 or self._fruitless > FRUITLESS_LAUNCHES:
+            self._end("its time ran out" if self._seconds < 0 else "its launches only repeated, on unknown values")
+        if time.process_time() > self._noted + 1:
+            self.conclude()
+        return result
+
+    def _try(self, arguments: Arguments, compiled: Any) -> bool:
+        """Says whether it has told which of the launch's tensors are known."""
+        shapes = [(len(each.raw), contents.is_unknown(each.raw)) for each in arguments.storages]
+        numbers = [value for value in arguments.values.values() if isinstance(value, int)]
+        key, name = (id(compiled), arguments.grid, *shapes, *numbers), arguments.launch.kernel.fn.__name__
+        self._fruitless = self._fruitless + 1 if key in self._settled else 0
+        if self._fruitless:
+            return False
+        try:
+            if "ttir" not in getattr(compiled, "asm", ()):
+                raise Unsupported("it has no TTIR")
+            deadline = time.process_time() + max(LEAST_SECONDS, LAUNCH_SHARE * self._seconds)
+            setting = (arguments, compiled.src, compiled.asm, deadline, contents.exposed)
+            execution = Execution(*setting, traces=self._request.traces)
+            self._execute(execution, origin_of(*_parts(arguments.launch), watch.project))
+        except Exception as error:  # whatever the interpreter's own trouble, it is no finding
+            reason = str(error) if isinstance(error, Unsupported) else f"{type(error).__name__}: {error}"
+            self._remark("obstacles", name, reason[:200])
+            self._settled.add(key)
+            return False
+        if execution.executed < execution.total and not execution.kernel.follows_data:
+            self._settled.add(key)
+        return True
+
+    def _execute(self, execution: Execution, origin: Origin) -> None:
+        findings = execution.findings
+        for program in execution.suspects():
+            detected = detect(execution, program, origin)
+            if detected and (detected.fault.is_wild or not detected.fault.overrun):
+                self._count(executed_programs=execution.executed + 1)
+                self._end(None, Facts(detected=detected))
+            if detected and not self._has_overrun:  # a card would go on, and may yet crash
+                self._journal.note(Facts(detected=detected))
+                self._has_overrun = True
+        is_whole = execution.executed == execution.total
+        self._count(executed_programs=execution.executed, whole_launches=is_whole)
+        if findings.unknown_accesses:
+            self._coverage = replace(self._coverage, unknown_accesses=True)
+        if findings.uncomputed:
+            self._remark("obstacles", origin.kernel, f"it uses {', '.join(sorted(findings.uncomputed))}")
+        for fault in findings.faults[:1] if not findings.suspect else ():
+            self._remark("stray_reads", origin.kernel, replace(fault.found, offsets=_ends(fault.found.offsets)))
+        for race in [clue.race for clue in findings.clues.values() if clue.race][-1:]:
+            self._remark("races", origin.kernel, race)
+        if not is_whole:
+            execution.memory.forget(execution.kernel.written)
+        _hand_down(execution, origin)
+
+    def _count(self, **more: int) -> None:
+        totals: Any = {name: getattr(self._coverage, name) + count for name, count in more.items()}
+        self._coverage = replace(self._coverage, **totals)
+
+    def _remark(self, topic: str, kernel: str, remark: Any) -> None:
+        made = getattr(self._coverage, topic)
+        if len(made) < MOST_REMARKS and kernel not in dict(made):
+            changes: Any = {topic: [*made, (kernel, remark)]}
+            self._coverage = replace(self._coverage, **changes)
+
+    def _compare_values(self, compare: Callable[..., None], pair: Any, actual: Any, expected: Any, **how: Any) -> None:
+        self._assert(lambda: compare(pair, actual, expected, **how), actual, expected, how["rtol"], how["atol"])
+
+    def _assert_close(
+        self, check: Callable[..., None], x: Any, y: Any, atol: Any = None, rtol: Any = None, **k: Any
+    ) -> None:
+        call = functools.partial(check, x, y, atol, rtol, **k)
+        if (
+            all(isinstance(each, torch.Tensor) for each in (x, y))
+            and x.shape == y.shape
+            and not any(map(callable, (atol, rtol)))
+        ):
+            return self._assert(call, x, y, rtol or 0, 1e-2 if atol is None else atol)
+        return call()
+
+    def _assert(self, check: Callable[[], None], actual: Any, expected: Any, rtol: float, atol: float) -> None:
+        errors = []
+
+        def is_close() -> bool:
+            try:
+                check()
+            except (AssertionError, torch.testing._comparison.ErrorMeta) as error:
+                errors.append(error)
+            return not errors
+
+        if not self._checks.holds(actual, expected, rtol, atol, is_close):
+            raise errors[0]
+
+    def _allclose(
+        self, call: Any, input: Any, other: Any, rtol: Any = 1e-5, atol: Any = 1e-8, *a: Any, **k: Any
+    ) -> bool:
+        return self._checks.holds(input, other, rtol, atol, lambda: call(input, other, rtol, atol, *a, **k))
+
+    def _equal(self, call: Callable[..., bool], input: Any, other: Any) -> bool:
+        is_equal = call(input, other)
+        return is_equal if input.shape != other.shape else self._checks.holds(input, other, 0, 0, lambda: is_equal)
+
+    def _record(self, record: Callable[..., None], incidents: Incidents, error: BaseException, **how: Any) -> None:
+        record(incidents, error, **how)
+        self._journal.note(Facts(check=FailedCheck(stack=[frame.name for frame in own_frames(error)])))
+        is_verdict = isinstance(error, AssertionError) and not (dependence.explains(error) or steering.place)
+        if is_verdict and (wrong := self._checks.behind_failure()):
+            self._checks.failed = replace(wrong, is_raised=True)
+            self._end()
+        self._checks.open += is_verdict
+        self._checks.forget()
+
+
+def _outputs(arguments: Arguments, compiled: Any) -> list[Storage]:
+    """Of a launch that is not executed."""
+    with contextlib.suppress(Exception):
+        kernel = read_kernel(compiled.asm["ttir"])
+        buffers = Binding(arguments, compiled.src, kernel).by_position
+        return [buffers[at].storage for at in kernel.written]
+    return arguments.storages
+
+
+def _parts(launch: Launch) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+    return launch.kernel, launch.args, launch.kwargs
+
+
+def _ends(offsets: Any) -> list[int]:
+    return [offsets[0], offsets[-1]]
+
+
+def _hand_down(execution: Execution, origin: Origin) -> None:
+    """Gives the launch's outputs their lineage."""
+    kernel, findings, buffers = execution.kernel, execution.findings, execution.binding.buffers
+    # Of races the last is the store; of the rest, what touches most rows, and else what came first.
+    keys = sorted(findings.clues, key=lambda key: (key[1].name != "tt.store", -findings.weights[key]))
+    step = Step(origin, tuple(findings.clues[key] for key in keys))
+    parents = [lineage_of(buffer.storage.raw) for buffer in buffers if buffer.was_read]
+    own = Lineage({origin.kernel: step}, kernel.coarsest, kernel.is_stepwise, kernel.is_random)
+    for buffer in (each for each in buffers if each.was_written):
+        if buffer.is_unknown:
+            contents.forget(buffer.storage.raw)
+        before = lineage_of(buffer.storage.raw)
+        lineage = merged([before, *parents, own])
+        if buffer.extremes and not buffer.is_unknown:
+            written: Any = [
+                (
+                    value,
+                    functools.partial(
+                        Writer,
+                        origin.kernel,
+                        value,
+                        users_line(execution.arguments.launch.kernel, users_location(store)),
+                        execution.memory.ids_of(serial),
+                    ),
+                )
+                for value, serial, store in buffer.extremes
+            ]
+            lineage = with_extremes(lineage, written, buffer.units(buffer.storage.dtype.itemsize), parents)
+        set_lineage(buffer.storage.raw, lineage)
+
+
+def run(request: Request, journal: Journal) -> None:
+    conclude = join(request, journal)
+    script.run(replace(request, action=request.runner), journal)
+    conclude()
+
+
+def join(request: Request, journal: Journal) -> Callable[[], None]:
+    """From now on this process's launches are executed. Gives what to call at its end."""
+    session = Session(request, journal)
+    hook.install()
+    simulated.plug_in(request.target, journal)
+    session.install()
+    for set_seed in (torch.manual_seed, random.seed, np.random.seed):  # so that another run meets the same fault
+        set_seed(0)
+    return session.conclude

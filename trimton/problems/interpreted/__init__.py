@@ -1,0 +1,1 @@
+"""A fault or a wrong result that the checking interpreter found, where there is no card."""
