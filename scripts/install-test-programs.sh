@@ -15,17 +15,18 @@ fi
 has_postgres() { has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; }
 
 if has apt-get; then
-    postgres=postgresql redis=redis-server
+    postgres=postgresql redis=redis-server sqlite=sqlite3
 elif has dnf; then
-    postgres=postgresql-server redis=redis
+    postgres=postgresql-server redis=redis sqlite=sqlite
 else
-    postgres=postgresql redis=redis
+    postgres=postgresql redis=redis sqlite=sqlite
 fi
 
 missing=
 has_postgres || missing="$missing $postgres"
 has pgbouncer || [ -x /usr/sbin/pgbouncer ] || missing="$missing pgbouncer"
 has redis-server || missing="$missing $redis"
+has sqlite3 || missing="$missing $sqlite"
 has chromium || has chromium-browser || has google-chrome || missing="$missing chromium"
 has bwrap || missing="$missing bubblewrap"
 [ -n "$missing" ] || exit 0

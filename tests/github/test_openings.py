@@ -8,10 +8,11 @@ from tests.fake_secrets import HUGGING_FACE, shows
 from tests.github.events import issue_event, issue_url, send
 from tests.github.fake import APP_ID, INSTALLATION_TOKEN, REPOSITORY, Answer, after_the_write, error
 from tests.github.results import ANOTHER, NO_FAILURE, forgotten, on_sqlite
-from tests.stored import FAILURE, RESULT, column
+from tests.stored import FAILURE, RESULT, column, deliver, submission, take
 from trimton.model.errors import BadInput
 from trimton_store import repros, triage
 from trimton_store.audit import list_events
+from trimton_store.leases import hold
 from trimton_store.settings import load_settings
 
 
@@ -90,9 +91,15 @@ def test_nothing_else_opens_an_issue(bot, github):
 
 
 @on_sqlite
-def test_a_case_of_another_repository_stays_out_of_the_issue(bot, github):
+def test_a_case_of_another_repository_stays_out_of_the_issue_and_so_does_its_reused_result(bot, github):
     upload(bot)
-    assert column(bot.store, upload(bot, repository="acme/secret"), "github_issue") is None
+    secret = upload(bot, repository="acme/secret")
+    bot.store.submit(submission(), "ada")
+    lease = take(bot.store)
+    with bot.store.database.write() as session:
+        hold(session, lease).reused_from = secret
+    deliver(bot.store, lease)
+    assert [column(bot.store, case, "github_issue") for case in (secret, lease.repro_id)] == [None, None]
 
 
 @on_sqlite

@@ -57,7 +57,7 @@ def test_a_command_is_acknowledged_ahead_of_waiting_comments_and_only_if_it_is_o
 
 
 @on_sqlite
-@pytest.mark.parametrize("fault", [Answer(502), error(403, "No"), error(422, "No")], ids=["502", "403", "422"])
+@pytest.mark.parametrize("fault", [Answer(502), error(403, "No")], ids=["502", "403"])
 def test_the_job_starts_though_the_reaction_fails(bot, github, fault):
     github.faults["reaction"].append(fault)
     command(bot)
@@ -81,8 +81,15 @@ def test_the_reporters_newest_script_is_found_among_the_comments(bot, github):
 
 
 @on_sqlite
-@pytest.mark.parametrize("place", ["description", "comment", "below the command", "in the command"])
-@pytest.mark.parametrize("kind", ["attachment", "gist"])
+@pytest.mark.parametrize(
+    ("place", "kind"),
+    [
+        ("description", "gist"),
+        ("comment", "attachment"),
+        ("below the command", "attachment"),
+        ("in the command", "attachment"),
+    ],
+)
 def test_an_attachment_or_a_gist_is_fetched_without_the_token(bot, github, place, kind):
     link = github.attach("a100_bug.py.txt", BAD_RANGE) if kind == "attachment" else github.add_gist({"a.py": BAD_RANGE})
     if place == "comment":

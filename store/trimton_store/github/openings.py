@@ -28,6 +28,8 @@ def note_ending(session: Session, repro: Repro) -> None:
     if not settings.github_open_issues or repro.state != State.DONE or not (group := repro.group):
         return
     repository = None if repro.github_issue else repository_for(settings, repro)
+    if repository and _is_borrowed(session, repro, repository):
+        repository = None
     family = Delivery.failure_id.in_(select(Group.id).where(or_(Group.id == group.id, Group.merged_into == group.id)))
     opening = session.scalar(select(Delivery).where(family).order_by(Delivery.failure_id != group.id, Delivery.id))
     if not opening:
@@ -43,6 +45,14 @@ def note_ending(session: Session, repro: Repro) -> None:
             repro.github_issue = opening.issue
     elif opening.state == DeliveryState.FAILED and repository == opening.thread:
         _make_due(session, opening)
+
+
+def _is_borrowed(session: Session, repro: Repro, repository: str) -> bool:
+    """Its result is that of a case which was not meant for this repository."""
+    source = session.scalar(select(Repro).filter_by(id=repro.reused_from)) if repro.reused_from else None
+    if source and source.github_issue:
+        return Issue.at(source.github_issue).repository != repository
+    return source is not None and repository_for(settings_of(session), source) != repository
 
 
 def _is_first(session: Session, repro: Repro) -> bool:

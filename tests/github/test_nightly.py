@@ -1,0 +1,56 @@
+"""A team's CI feeds a fleet: Postgres, Redis, Celery, the real compiler and the real command."""
+
+import json
+import subprocess
+
+from tests.github.events import github_settings, issue_url
+from tests.github.fake import REPOSITORY
+from tests.github.rendered import Rendered
+from tests.scripts import BAD_RANGE
+from tests.servers import TOKEN, Api, Worker, fleet_settings, program, service_environment, wait_for
+
+COMMITS = [digit * 40 for digit in "1234"]
+
+
+def test_one_failure_from_three_commits_is_reduced_and_posted_once_and_regresses_once_resolved(
+    github, postgres, tmp_path
+):
+    (tmp_path / "repro.py").write_text(BAD_RANGE)
+
+    def ci_job(commit):
+        job = {"ACTIONS": "true", "SHA": commit, "REF_NAME": "main", "HEAD_REF": "", "RUN_ID": commit[0]}
+        job |= {"SERVER_URL": "https://github.com", "REPOSITORY": REPOSITORY, "RUN_ATTEMPT": "1"}
+        variables = service_environment(server=api.url, token=TOKEN) | {f"GITHUB_{k}": v for k, v in job.items()}
+        options = ["--triton", "3.6.0", "--gpu", "H100", "--no-bisect", "--json", "--github-issue", issue_url()]
+        command = [program("trimton"), "submit", "repro.py", *options]
+        run = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr
+        case = json.loads(run.stdout)
+        wait_for(lambda: get(f"/repro/{case['id']}/github")["delivery"]["state"] == "posted")
+        return case
+
+    def get(path, **query):
+        return api.client.get(path, params=query).raise_for_status().json()
+
+    with fleet_settings(postgres) as fleet:
+        shared = fleet | github_settings(github) | {"unconfined": 1, "releases": "3.6.0"}
+        with Api(**shared) as api, Worker(**shared):
+            first, *later = cases = [ci_job(commit) for commit in COMMITS[:3]]
+            assert [case["novelty"] for case in cases] == ["new", "known", "known"]
+            assert [case["reused_from"] for case in cases] == [None, first["id"], first["id"]]
+            assert first["progress"]["trials"] > 2 >= max(case["progress"]["trials"] for case in later)
+
+            [comment] = github.bot_comments(1)
+            assert "Reported here 3 times" in comment and "tl.arange" in Rendered(comment).blocks("python")[0]
+
+            failure = f"/failure/{first['group']}"
+            assert [each["count"] for each in get("/failure")["items"]] == [3]
+            for commit, case in zip(COMMITS, cases, strict=False):
+                found = get(f"{failure}/occurrences", tag=f"commit={commit}")["items"]
+                assert [each["id"] for each in found] == [case["id"]]
+                assert case["tags"]["run"] == f"https://github.com/{REPOSITORY}/actions/runs/{commit[0]}"
+
+            api.client.patch(failure, json={"status": "resolved"}).raise_for_status()
+            assert (ci_job(COMMITS[3])["novelty"], get(failure)["status"]) == ("regressed", "open")
+    [comment] = github.bot_comments(1)
+    assert "has come back" in comment and github.count("POST") == 1
