@@ -1,6 +1,7 @@
 """Which parameters of a failing launch matter, each with its nearest passing value."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from trimton.bisect.failing_launch import FailingLaunch, is_generated, is_in_library
 from trimton.bisect.kernel_options import option_knobs, takes_kernel_options
@@ -13,6 +14,7 @@ from trimton.model.result import Outcome
 from trimton.model.trial import Trial
 from trimton.probe.request import FLEX_ATTENTION
 from trimton.problems.bench import Bench
+from trimton.problems.compiler.script import at_load
 from trimton.reduce.edit import splice
 
 Steps = Mapping[Knob, int]  # how far each is from its own value
@@ -75,4 +77,5 @@ def _moved(launch: FailingLaunch, steps: Steps, bench: Bench) -> tuple[Configura
     settings = tuple(Setting(knob.name, knob.role, knob.value, value, steps[knob]) for knob, value in values.items())
     source = splice(launch.program.text, (knob.settings[value] for knob, value in values.items()))
     kernel = FLEX_ATTENTION if takes_kernel_options(launch.origin) else launch.kernel
-    return Configuration(kernel, settings, is_in_library(launch.origin)), bench.problem.launch_trial(source)
+    trial = replace(bench.problem.launch_trial(source), stop_after=at_load(bench.problem.failure))
+    return Configuration(kernel, settings, is_in_library(launch.origin)), trial

@@ -14,6 +14,7 @@ from .capture.launch import Launch
 from .named_target import named_target
 from .patching import around
 from .simulated import driver
+from .too_large import as_at_load
 from .watch import watch
 
 
@@ -39,7 +40,7 @@ def _launch(run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> 
 
 
 def _compile(compile_kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    with watch.compiling(named_target(args, kwargs)):
+    with as_at_load(), watch.compiling(named_target(args, kwargs)):
         return compile_kernel(*args, **kwargs)
 
 

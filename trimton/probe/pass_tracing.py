@@ -12,6 +12,7 @@ from .patching import around
 from .releases import PassManager
 from .releases.lowering import around_llvm_optimizer
 from .releases.passes import Pass, is_printable_after, pass_bindings, pipeline_texts
+from .too_large import check_shared_memory
 from .watch import watch
 
 
@@ -44,6 +45,7 @@ class TracedPassManager(PassManager):  # type: ignore[misc]
             watch.leave_pass(names[position + 1 :])
         watch.enter_step(None)
         watch.step_inputs.after_pipeline(module)
+        check_shared_memory(module)
 
     def _run_alone(self, step: Pass, module: Any, args: tuple[Any, ...]) -> None:
         manager = PassManager(self.context)

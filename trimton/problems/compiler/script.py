@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from trimton.model.failure import Failure
+from trimton.model.failure import Failure, Kind
 from trimton.model.finding import Finding
 from trimton.model.observation import Code, Observation, Purpose
 from trimton.model.progress import Step
 from trimton.model.records import Draft, Reason, Started
 from trimton.model.toolchain import build_order
-from trimton.model.trial import SCRIPT_NAME, Run, Trial
+from trimton.model.trial import SCRIPT_NAME, Position, Run, Trial
 from trimton.problems.compiler.bounds import fit_tensors
 from trimton.problems.compiler.controls import Controls
 from trimton.problems.problem import Problem
@@ -27,6 +27,11 @@ LATER_STAGES_SHARE = 0.3  # of the budget, kept back for MLIR and bisection
 SIZE_SHARE = 0.3  # for the search, where the kernel is too large: it hardly shrinks, and each trial is slow
 LONG_KERNEL_STATEMENTS = 500  # compile time grows faster than length, so such a kernel is cut before all else
 DEEPEST_RECURSION = 10_000  # a generated kernel can have a sum of hundreds of terms, each a level of its syntax tree
+
+
+def at_load(failure: Failure) -> Position | None:
+    """For `stop_after`: a kernel that cannot be loaded need not be compiled to its end."""
+    return Position("load", None, 0) if failure.kind is Kind.OUT_OF_RESOURCES else None
 
 
 class ScriptReduction(Reduction[Program, Program]):
@@ -74,7 +79,7 @@ class ScriptReduction(Reduction[Program, Program]):
         return max(LATER_STAGES_SHARE * options.budget, beyond_share) if options.bisect else 0
 
     def trial(self, program: Program) -> Trial:
-        stop_after = self._finding.incident.position if program.captured else None
+        stop_after = (self._finding.incident.position or at_load(self._finding.failure)) if program.captured else None
         # A deletion can make a host loop endless.
         host_seconds = None if program.captured else max(2, 5 * self._start.seconds)
         return replace(self._start.trial(program.text), types=True, stop_after=stop_after, host_seconds=host_seconds)

@@ -82,7 +82,8 @@ def _near_misses(_sought: WorkaroundsSought, evidence: Evidence) -> Iterator[str
     seen, what = on_program(evidence), "a recorded launch" if evidence.case.command else "the whole script"
     if not any(answer.outcome is Outcome.PASSES for answer in seen.values()):
         for fix in (fix for fix in fixes(evidence) if fix in seen and seen[fix].outcome is Outcome.SAME):
-            yield f"It is not enough to {_advice(fix)}: that launch then works, but {what} still fails this way."
+            advice = _advice(fix, is_offered=False)
+            yield f"It is not enough to {advice}: that launch then works, but {what} still fails this way."
     if is_in_library(origin_of(evidence)):
         edits = (each for each in remedies(evidence) if each.edits_kernel)
         yield from (f"The library's maintainers could {_advice(each)}; that launch then works." for each in edits)
@@ -135,11 +136,11 @@ def _proviso(fix: Fix | None, whole: Answer | None, evidence: Evidence) -> str:
     return f"; the command was not run again, so it was tried on {launches} that it changes{other}"
 
 
-def _advice(part: Part) -> str:
+def _advice(part: Part, is_offered: bool = True) -> str:
     if isinstance(part, DroppedConfigs):
         return _drop(part)
     if isinstance(part, Configuration):
-        return _kernel_options(part) if part.kernel == FLEX_ATTENTION else _launch_with(part)
+        return _kernel_options(part) if part.kernel == FLEX_ATTENTION else _launch_with(part, is_offered)
     return _MEASURES[part.measure].format(part.code)
 
 
@@ -160,9 +161,9 @@ def _kernel_options(configuration: Configuration) -> str:
     return f"set `{{{options}}}` in the `kernel_options` of `flex_attention`"
 
 
-def _launch_with(configuration: Configuration) -> str:
+def _launch_with(configuration: Configuration, is_offered: bool) -> str:
     settings, proviso = " and ".join(map(_setting, configuration.settings)), ""
-    if any(setting.role is Role.BLOCK_SIZE for setting in configuration.settings):
+    if is_offered and any(setting.role is Role.BLOCK_SIZE for setting in configuration.settings):
         checked = ", with which it writes the same in the interpreter, on random inputs"
         proviso = checked if configuration.in_library else ", if its grid and loops still cover the data"
     return f"launch `{configuration.kernel}` {settings}{proviso}"
