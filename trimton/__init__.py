@@ -6,7 +6,6 @@ from trimton.model.errors import BadInput, CannotRun, TrimtonError
 from trimton.model.options import Options
 from trimton.model.result import Result
 from trimton.pipeline import minimize
-from trimton.report.claims import commits  # noqa: F401 (it registers its wording)
 from trimton.report.files import output_files
 
 __all__ = [

@@ -24,6 +24,7 @@ from trimton.reproduce.host_error import put_to_card
 from trimton.reproduce.interpreter import reproduce_in_interpreter
 from trimton.reproduce.module import reproduce_module
 from trimton.reproduce.script import reproduce_script
+from trimton.reproduce.triton_opt import replay_delivered
 from trimton.runner.job import Job, Reporter, open_job
 from trimton.runner.other_torch import note_torch
 from trimton.runner.runner import Interrupted
@@ -76,6 +77,7 @@ def run_stages(job: Job, recall: Recall | None = None) -> None:
         for reduction in problem.reductions():
             reduce(reduction, job)
         if problem.confirm():
+            replay_delivered(job)
             write_tests(problem)
             if job.options.bisect and problem.is_bisected:
                 bisect(problem)

@@ -29,6 +29,7 @@ _OUTPUTS = {Form.MLIR: (FILE_NAME,), Form.TRACEBACK: ()}
 @flags.build
 @flags.also
 @flags.triton_repo
+@flags.triton_opt
 @flags.gpu
 @flags.environment
 @flags.requirements

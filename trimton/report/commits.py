@@ -11,6 +11,7 @@ from trimton.report.links import COMMIT
 from trimton.report.markup import Code, Part, Prose, element
 
 HASH_CHARACTERS = 10
+SHOWN_SUSPECTS = 3  # of each boundary, in the terminal
 MOST_BUILDS = 4  # that are each named. Of more, only the boundaries and the newest are
 CAVEAT = "They are only suspects: none was built. `trimton bisect` finds out."
 ESTIMATE = "The clone has no tag for one of the two, so the range is an estimate and lacks its cherry-picks."
@@ -78,8 +79,12 @@ def commit_lines(found: Bisection) -> Iterator[str]:
     yield from about_builds(found)
     for boundary in _searched(found):
         yield _title(boundary)
-        yield from (f"  {each.commit[:HASH_CHARACTERS]} {each.subject} ({_reason(each)})" for each in boundary.suspects)
-    yield from _remarks(_searched(found))
+        for each in boundary.suspects[:SHOWN_SUSPECTS]:
+            number = f" (pull request {each.pull_request})" if each.pull_request else ""
+            yield f"  {each.commit[:HASH_CHARACTERS]} {each.subject}{number}"
+    has_more = any(len(each.suspects) > SHOWN_SUSPECTS for each in found.boundaries)
+    if said := [*_remarks(_searched(found)), *["report.md has more."] * has_more]:
+        yield " ".join(said)
 
 
 def suspect_parts(found: Bisection) -> list[Part]:

@@ -92,7 +92,7 @@ def _run(command: list[str], text: str, switches: Mapping[str, str], options: Op
 def _first_words(output: str, code: int | None) -> str:
     if code is None:
         return "it did not finish"
-    return next((line.strip()[:300] for line in output.splitlines() if line.strip()), f"it exited with {code}")
+    return next((line.strip()[:200] for line in output.splitlines() if line.strip()), f"it exited with {code}")
 
 
 def _unavailable(reason: str, output: str = "") -> ToolReplay:

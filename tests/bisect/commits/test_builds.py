@@ -55,7 +55,9 @@ def scene(tmp_path_factory):
 def out(scene):
     folder, repository, _, settings = scene
     builds = ("--triton", folder / "site", "--also", folder / "wheels", "--also", "nightly")
-    flags = (*builds, "--triton-repo", repository.folder, "--no-mlir", "--out", folder / "out")
+    (tool := folder / "triton-opt").write_text("#!/bin/sh\n")
+    tool.chmod(0o755)
+    flags = (*builds, "--triton-opt", tool, "--triton-repo", repository.folder, "--no-mlir", "--out", folder / "out")
     run = trimton("minimize", folder / "scan.mlir", *flags, **settings)
     assert run.returncode == 0, run.stderr
     return folder / "out", run.stdout
@@ -72,6 +74,7 @@ def test_minimize_runs_on_a_folder_and_bisects_wheels_and_a_nightly(scene, out):
     assert len(outcomes) == 4  # the oldest wheel is not needed
     assert [each["commit"] for boundary in found["boundaries"] for each in boundary["suspects"]] == [commits[20]]
     for text in (printed, report):
+        assert "On reproducer.mlir the given `triton-opt` passes." in text
         assert f"Among the builds, {wheels[15]} fails and {wheels[25]} passes." in text
         assert commits[20][:10] in text and "pull request 20" in text and str(scene[0] / "wheels") not in text
 
