@@ -1,6 +1,7 @@
 from tests.problems.samples import FAILED_ASSERT, IN_BACKWARD, LONG_LOOP, PASSES, TWO_FAULTS, WILD_INDEX, minimized
 from trimton.model.targets import TARGETS
 from trimton.model.trial import Trial
+from trimton.report.markdown import to_markdown
 from trimton.runner import card_trials
 
 
@@ -42,6 +43,8 @@ def test_a_fault_that_the_interpreter_lacks_is_the_compilers(quickly_minimized):
     assert verdict(result) == ("device_error", "gather", "compiler")
     assert "tl.abs" in result.artifacts["minimized.py"]
     assert (result.confirmed, result.size_after < 80) == (2, True)
+    assert [(each.name, each.fails_on) for each in result.tests] == [("test_regression.py", "3.6.0 sm_90")]
+    assert to_markdown(result).count("interpreter") == 1
 
 
 def test_an_assert_in_one_of_torchs_kernels_is_a_failure_and_no_gap(quickly_minimized):

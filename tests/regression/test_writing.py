@@ -44,6 +44,18 @@ def test_the_label_is_the_kernels_and_attributes_go_one_by_one():
     assert lines[4] == "  tt.func public @kernel(%a: i32 {tt.divisibility = 16 : i32}) {"
 
 
+names = st.sets(st.sampled_from(['"ttg.num-warps"', "ttg.target", "ttg.shared", "noinline"]))
+
+
+@settings(derandomize=True, max_examples=50)
+@given(names, names)
+def test_just_the_attributes_stay_that_the_failure_or_the_fix_needs(to_fail, to_pass):
+    test = LitTest(MODULE, ["cse"], {}, "A title")
+    trimmed = test.trimmed(lambda each: to_fail <= set(each.attributes), lambda each: to_pass <= set(each.attributes))
+    assert set(trimmed.attributes) == to_fail | to_pass
+    assert test.trimmed(lambda _: True, lambda _: False) == test
+
+
 def test_what_kernels_use_stays_outside_the_test():
     script = (
         f"import os\nos.environ['TRITON_DEBUG'] = '1'\n{IMPORTS}A = tl.constexpr(2)\nB = tl.constexpr(A * 2)\n"

@@ -11,7 +11,7 @@ from trimton.intake.switches import ALLOWED
 from trimton.model.errors import BadInput
 
 _RUN = re.compile(r"^[ \t]*+//[ \t]*+RUN:(.*+)\n?", re.MULTILINE)
-_SPLIT = re.compile(r"^// -----[ \t]*+\n", re.MULTILINE)
+_SPLIT = re.compile(r"^[ \t]*+// -----[ \t]*+\n", re.MULTILINE)
 _EXPECTS_ERROR = re.compile(r"// *+expected-error")
 _SETTING = re.compile(r"\w+=.*")
 # The tool's own flags. Any other is a pass.

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from trimton.reduce.mlir.text import split_outside_brackets
@@ -38,6 +38,19 @@ class LitTest:
     def attributes(self) -> list[str]:
         """The names of those of the module and its functions. The reducer has seen to the operations' own."""
         return list(dict.fromkeys(_name(each) for found in _ATTRIBUTES.finditer(self.module) for each in _items(found)))
+
+    def trimmed(self, fails: Callable[["LitTest"], bool], passes: Callable[["LitTest"], bool]) -> "LitTest":
+        """Passes rely on attributes that no verifier asks for, so one goes only if a fixed build `passes` without."""
+        if not (self.attributes and passes(self)):
+            return self
+        # That build is slow to ask, so it is asked of each attribute only if it objects to the whole.
+        for holds in (fails, lambda each: fails(each) and passes(each)):
+            least = self
+            for attribute in self.attributes:
+                least = smaller if holds(smaller := least.without(attribute)) else least
+            if least is self or passes(least):
+                return least
+        return self
 
     def without(self, attribute: str) -> "LitTest":
         def rewrite(found: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Writes each test that a failure allows, and delivers it only once it has been seen to fail."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
 
 from trimton.diagnosis.names import describe
@@ -38,7 +39,7 @@ def write_tests(problem: Problem) -> None:
             test.deliver()
 
 
-class _Test:
+class _Test(ABC):
     code: Code
     name: str
 
@@ -46,11 +47,11 @@ class _Test:
         self._problem, self._job, self._failure = problem, problem.job, problem.failure
         self._title = f"Triton {self._job.runner.release} on {problem.minimized.target.name}: {describe(self._failure)}"
 
-    def write(self) -> tuple[str, WrittenTest] | None:
-        raise NotImplementedError
+    @abstractmethod
+    def write(self) -> tuple[str, WrittenTest] | None: ...
 
-    def trial(self, text: str) -> Trial:
-        raise NotImplementedError
+    @abstractmethod
+    def trial(self, text: str) -> Trial: ...
 
     def judge(self, trial: Trial) -> Verdict:
         return self._problem.classify(trial, self._job.runner.run(trial))
@@ -114,7 +115,6 @@ class _Lit(_Test):
         return (str(self._trimmed(test)), WrittenTest(self.name)) if test.passes and test.has_label else None
 
     def _trimmed(self, test: LitTest) -> LitTest:
-        """Passes rely on attributes that no verifier asks for, so only a release with the fix can spare one."""
         control = self._control()
 
         def passes(each: LitTest) -> bool:
@@ -124,16 +124,7 @@ class _Lit(_Test):
             seen = self.judge(self.trial(str(each))).failure
             return bool(seen and replace(self._failure, stage=None).repeats(seen))
 
-        if not (self._job.options.mlir and test.attributes and passes(test)):
-            return test
-        # The other release is slow to ask, so it is asked of each attribute only if it objects to the whole.
-        for holds in (fails, lambda each: fails(each) and passes(each)):
-            trimmed = test
-            for attribute in test.attributes:
-                trimmed = smaller if holds(smaller := trimmed.without(attribute)) else trimmed
-            if trimmed is test or passes(trimmed):
-                return trimmed
-        return test
+        return test.trimmed(fails, passes) if self._job.options.mlir else test
 
     def trial(self, text: str) -> Trial:
         """As `trimton replay` reads the file."""
