@@ -37,7 +37,7 @@ def _crashing(crash: findings.Crashing, _evidence: Evidence) -> Iterator[str]:
 
 @sentences.register
 def _clean(_clean: findings.CleanInInterpreter, _evidence: Evidence) -> Iterator[str]:
-    yield "In Triton's interpreter this ends, and every access is in bounds."
+    yield "The minimized kernel was checked: it ends, and every access is in bounds."
 
 
 @sentences.register
