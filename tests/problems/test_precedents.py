@@ -1,0 +1,61 @@
+"""A run that is told of an earlier result, with the real compiler."""
+
+from dataclasses import replace
+
+from tests.scripts import BAD_RANGE
+from trimton import pipeline
+from trimton.intake import read_upload
+from trimton.model.case import Hints
+from trimton.model.precedent import Known, Precedent
+from trimton.model.records import Searched
+from trimton.report.document import ResultDocument
+from trimton.runner.job import Job
+
+
+def run(runner, script, answer, name="repro.py", gpu="sm_90", environment=""):
+    sightings = []
+    job = Job(read_upload(name, script.encode(), Hints("3.6.0", gpu, environment)), runner, pipeline.REPORTER)
+    job.options = replace(runner.options, bisect=False)
+    pipeline.run(job, lambda sighting: sightings.append(sighting) or answer)
+    assert bool(job.evidence.all(Searched)) == (answer is None)
+    return *sightings, job.result()
+
+
+def test_the_same_launch_in_another_script_takes_the_earlier_result(runner):
+    first, reduced = run(runner, BAD_RANGE, None)
+    earlier = ResultDocument.of(reduced).to_result(reduced.artifacts)
+    moved = "print('another commit')\n" + BAD_RANGE.replace("* 2", "*2  # why")
+    second, reused = run(runner, moved, Precedent(earlier, is_same_script=False), name="moved.py")
+    assert first.launch_key == second.launch_key and first.script_key != second.script_key
+    assert reused.artifacts == {**reduced.artifacts, "original.py": moved}
+    assert (reused.origin.source.file, reused.size_after, reused.finished) == ("moved.py", reduced.size_after, True)
+    assert reused.failure.signature == reduced.failure.signature
+    assert "An earlier case" in reused.notes[0] and "not checked on this one" in reused.notes[1]
+
+    _, bisected = run(runner, BAD_RANGE, Precedent(earlier, True, needs_bisection=True, is_own=True))
+    assert bisected.bisection.targets and bisected.artifacts["minimized.py"] == reduced.artifacts["minimized.py"]
+    for cell in bisected.bisection.targets:
+        assert {bisected.observations[at].target for at in cell.observations} == {cell.value}
+
+    mended = replace(earlier, artifacts={"minimized.py": earlier.artifacts["minimized.py"].replace("0, 3", "0, 4")})
+    _, unbisected = run(runner, BAD_RANGE, Precedent(mended, True, needs_bisection=True))
+    assert not unbisected.bisection.targets and "so it was not bisected" in " ".join(unbisected.notes)
+
+
+def test_another_value_or_target_is_another_launch(runner):
+    variants = [(BAD_RANGE, "sm_90"), (BAD_RANGE, "sm_80"), (BAD_RANGE.replace("1.5", "2"), "sm_90")]
+    runs = [run(runner, script, Known(), gpu=gpu) for script, gpu in variants]
+    assert len({sighting.launch_key for sighting, _ in runs}) == 3
+    assert all("was not reduced" in result.summary and not result.finished for _, result in runs)
+
+
+def test_the_report_says_where_torch_was_another(runner):
+    own = runner.toolchain("3.6.0").torch
+    same, other = (
+        run(runner, BAD_RANGE, Known(), environment=f"torch {each}+cu128")[1]
+        for each in (own.partition("+")[0], "2.1.2")
+    )
+    assert set(other.notes) - set(same.notes) == {
+        f"The script ran with torch {own}, and not with the report's 2.1.2+cu128."
+    }
+    assert "torch" not in " ".join(same.notes)
