@@ -9,7 +9,7 @@ from trimton_store.database import now, settings_of
 from trimton_store.github.tables import Delivery, DeliveryState
 from trimton_store.tables import Group, Repro
 
-_OF_A_CASE = ("id", "name", "submitter", "state", "status", "summary", "error", "kind", "triton", "target")
+_OF_A_CASE = ("id", "name", "submitter", "state", "status", "summary", "error", "kind", "triton", "target", "novelty")
 
 
 def announce_end(session: Session, repro: Repro) -> None:
