@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy import ColumnElement, Select, exists, func, select, union_all
 from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 
 from trimton_store.search import holding_words
@@ -15,6 +15,7 @@ from trimton_store.tags import COMMIT
 
 # So many cases are looked up one by one. What more of them match fills a page sooner by reading in its order.
 FEW = 200
+MOST_ENDS = 100  # in one statement
 _SHORT_HASH = re.compile("[0-9a-f]{7,63}")
 
 
@@ -55,6 +56,8 @@ class Filters:
             else:
                 query = query.join(tag, tag.repro_number == Repro.number).where(*_tagged(tag, name, value))
                 number = tag.repro_number  # whose index has this order
+        if number is Repro.number and (self.since or self.until):  # Numbers rise with time, so this is the same order.
+            query = query.order_by(Repro.created_at.desc())
         return (query if before is None else query.where(number < before)).order_by(number.desc())
 
     def of_group(self, session: Session) -> list[ColumnElement[bool]]:
@@ -77,9 +80,7 @@ class Filters:
         for name, value in vars(self).items():
             if value and name in FILTERED:
                 column = getattr(Repro, name)
-                conditions.append(
-                    column.in_(_versions(session, column, value)) if name in VERSIONS else column == value
-                )
+                conditions += _of_version(session, column, value) if name in VERSIONS else [column == value]
         return conditions + _between(session, self.since, self.until)
 
 
@@ -91,8 +92,14 @@ def distinct_values(session: Session, column: InstrumentedAttribute[str | None])
     return sorted(filter(None, session.scalars(select(steps.c.value))))
 
 
-def _versions(session: Session, column: InstrumentedAttribute[str | None], start: str) -> list[str]:
-    return [each for each in distinct_values(session, column) if re.match(rf"{re.escape(start)}(?!\d)", each)]
+def _of_version(session: Session, column: InstrumentedAttribute[str | None], start: str) -> list[ColumnElement[bool]]:
+    values = [each for each in distinct_values(session, column) if re.match(rf"{re.escape(start)}(?!\d)", each)]
+    if len(values) < 2 or not session.scalar(select(Repro.number).where(column.in_(values)).offset(10 * FEW).limit(1)):
+        return [column.in_(values)]
+    # The index would give many cases, all to be sorted. So it only bounds them; `+ ""` keeps it from more.
+    ends = [select(end(Repro.number)).where(column == value) for value in values for end in (func.min, func.max)]
+    numbers = list(filter(None, session.scalars(union_all(*ends)))) if len(ends) <= MOST_ENDS else []
+    return [(column + "").in_(values), *([Repro.number.between(min(numbers), max(numbers))] if numbers else [])]
 
 
 def _between(session: Session, since: datetime | None, until: datetime | None) -> list[ColumnElement[bool]]:

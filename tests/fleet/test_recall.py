@@ -110,8 +110,9 @@ def test_a_result_that_is_not_what_was_asked_is_not_reused(store, result, given,
 @ONE_DATABASE
 def test_stopping_at_a_known_signature_needs_a_case_that_is_reduced(store):
     ci = token(store, "ci")
-    assert not ask(store, first := start(store, ci, stop_at_known=True)).is_known
-    assert ask(store, second := start(store, ci, stop_at_known=True), launch="another").is_known
+    first, second = (start(store, ci, stop_at_known=True) for _ in range(2))
+    assert not ask(store, first).is_known
+    assert ask(store, second, launch="another").is_known
     deliver(store, second, UNREDUCED)
     with store.database.write() as session:
         cancel(session, first.repro_id)

@@ -89,6 +89,7 @@ def test_cases_and_failures_are_filtered_alike(client, store, monkeypatch, few):
         f"tag=nightly&tag=commit={'f' * 40}": [],
         "tag=nightly&torch=2.10": [],
         "torch=2.1": [other],
+        "torch=2": [other, tagged, old],
         "torch=2.8.0+cu128&cuda=12": [tagged],
         "submitter=bob": [other],
         "first_broken=3.3": [other],
