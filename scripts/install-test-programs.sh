@@ -29,6 +29,7 @@ has redis-server || missing="$missing $redis"
 has sqlite3 || missing="$missing $sqlite"
 has chromium || has chromium-browser || has google-chrome || missing="$missing chromium"
 has bwrap || missing="$missing bubblewrap"
+has gcc || missing="$missing gcc"  # and with it binutils, for addr2line
 [ -n "$missing" ] || exit 0
 
 give_up() {

@@ -77,6 +77,7 @@ def test_a_run_time_report_speaks_of_the_interpreter_once(monkeypatch):
     summary = "It fails. The compiler is at fault: Triton's interpreter runs the same kernel correctly."
     notes = ("Every access is in bounds.",)
     result = replace(RESULT, failure=failure, summary=summary, artifacts={"minimized.py": script}, notes=notes)
+    result = replace(result, simulated=False)
     monkeypatch.setattr("sys.stdout", output := io.StringIO())
     show_result(result, Path("out"))
     for report in (to_markdown(result), output.getvalue()):
