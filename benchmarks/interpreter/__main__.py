@@ -1,7 +1,7 @@
 """Run-time faults without a card.
 
 python -m benchmarks.interpreter found [CASE]... [--out DIR]    the cases that need a GPU, through `trimton minimize`
-python -m benchmarks.interpreter clean [NAME]...                those cases mended, and two libraries' operations
+python -m benchmarks.interpreter clean [NAME]...                those cases mended, and libraries' operations
 python -m benchmarks.interpreter tilelens PROGRAM [CASE]...     the cases, broken and mended, under that tile-sanitizer
 python -m benchmarks.interpreter card [CASE]... [--out DIR]     on a card: the results of `found`, with a plain `python`
 """

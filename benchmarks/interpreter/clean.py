@@ -13,8 +13,9 @@ from trimton.runner import card_trials
 from trimton.runner.runner import Runner
 
 SCRIPT = Path(__file__).with_name("operations.py")
-LIBRARIES = {"LIGER": "liger-kernel==0.8.7", "FLA": "fla-core==0.6.2"}
-TARGET = {"LIGER": "sm_90", "FLA": "sm_80"}  # with this Triton, FLA refuses some operations on sm_90
+LIBRARIES = {"LIGER": ("liger-kernel==0.8.7",), "FLA": ("fla-core==0.6.2",), "INDUCTOR": ()}
+# With this Triton, FLA refuses some operations on sm_90.
+TARGET = {"LIGER": "sm_90", "FLA": "sm_80", "INDUCTOR": "sm_90"}
 HEADER = "| Program | Finding | Launches, whole | Programs | Checks held | CPU, s | Remarks |\n" + "|---" * 7 + "|"
 
 
@@ -31,8 +32,8 @@ def operations(table: str) -> list[str]:
 def runs(cases: list[str], only: list[str], jobs: int) -> Iterator[tuple[str, Run]]:
     options = Options(jobs=jobs, budget=7200, host_seconds=300)
     groups = {(): {name: Trial.of_script(mended(name), TARGETS["sm_90"]) for name in cases}}
-    for table, requirement in LIBRARIES.items():
-        groups[requirement,] = {
+    for table, requirements in LIBRARIES.items():
+        groups[requirements] = groups.get(requirements, {}) | {
             name: Trial.of_script(SCRIPT.read_text(), TARGETS[TARGET[table]], switches={"OPERATION": name})
             for name in operations(table)
         }

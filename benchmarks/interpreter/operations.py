@@ -1,4 +1,4 @@
-"""A script for the benchmark: forward and backward of the library operation that OPERATION names.
+"""A script for the benchmark: forward and backward of the operation that OPERATION names.
 
 Sizes are not multiples of any block. Where torch has the operation, both results are checked against it.
 """
@@ -204,6 +204,38 @@ FLA = {
 }
 
 
+def compiled(function, *inputs):
+    return list(inputs), torch.compile(function), function
+
+
+def indices(limit, *shape):
+    return torch.randint(0, limit, shape, device="cuda")
+
+
+INDUCTOR = {
+    "compiled_norm": lambda: compiled(
+        lambda x, w, b: F.gelu(F.layer_norm(x, [3001], w, b)), normal(ROWS, 3001), normal(3001), normal(3001)
+    ),
+    "compiled_entropy": lambda: compiled(F.cross_entropy, normal(ROWS, CLASSES), labels()),
+    "compiled_embedding": lambda: compiled(
+        lambda w, at: F.embedding(at, w).tanh().sum(1), head(), indices(CLASSES, 9, 7)
+    ),
+    "compiled_scan": lambda: compiled(lambda x: x.cumsum(1) + x.logcumsumexp(0), *rows()),
+    "compiled_long_scan": lambda: compiled(lambda x: x.cumsum(0), normal(70_001, scale=0.1)),
+    "compiled_sort": lambda: compiled(lambda x: x.sort(1).values + x.max(0).values + x.argmin(1)[:, None], *rows()),
+    "compiled_scatter": lambda: compiled(
+        lambda x, at: x.scatter_add(1, at, x.exp()).gather(1, at), *rows(), indices(WIDTH, ROWS, WIDTH)
+    ),
+    "compiled_layout": lambda: compiled(
+        lambda a, b: F.pad(torch.cat([a.T, b.T.flip(0)]), (3, 2)).roll(5, 0) * 2, *rows(2, BF16)
+    ),
+    "compiled_image": lambda: compiled(
+        lambda x: F.interpolate(F.max_pool2d(x, 3, 2, 1), scale_factor=1.7, mode="bilinear"), normal(2, 3, 19, 23)
+    ),
+    "compiled_variance": lambda: compiled(lambda x: x.var() + x.erf().mean(), normal(300_007)),
+}
+
+
 def forward_and_backward(function, inputs):
     """Some operations work in place, on their inputs and on the gradients that they are given."""
     leaves = [each.detach().clone().requires_grad_(each.requires_grad) for each in inputs]
@@ -219,7 +251,7 @@ def main():
     # Every config compiles as fast as the next on a simulated GPU, and only the first is executed.
     autotune = triton.autotune
     triton.autotune = lambda configs, *args, **kwargs: autotune(list(configs)[:1], *args, **kwargs)
-    inputs, function, *reference = (LIGER | FLA)[os.environ["OPERATION"]]()
+    inputs, function, *reference = (LIGER | FLA | INDUCTOR)[os.environ["OPERATION"]]()
     found = forward_and_backward(function, inputs)
     for got, wanted in zip(found, forward_and_backward(reference[0], inputs), strict=True) if reference else ():
         tolerance = 5e-2 if any(each.dtype == BF16 for each in inputs) else 1e-3

@@ -86,7 +86,8 @@ ACCUMULATES = f"""{IMPORTS}
 def square_plus(x, out, scale):
     places = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
     tile = tl.load(x + places)
-    tl.store(out + places, tl.dot(tile, tile, tile + 8, input_precision="ieee") * scale)
+    product = tl.dot(tile, tile, tile + 8, input_precision="ieee")
+    tl.store(out + places, product * scale)
 
 x, out = torch.rand(16, 16, device="cuda"), torch.empty(16, 16, device="cuda")
 square_plus[(1,)](x, out, 3)

@@ -13,6 +13,10 @@ def test_a_miscompile_checks_itself_and_is_bisected_on_the_card(quickly_minimize
     assert "tl.dot" in script and "assert_close" in script and "scale" not in script
     assert [cell.value for cell in found.passes if cell.outcome != "same"] == ["tritongpu-accelerate-matmul"]
     assert {each.name: each.nearest_passing for each in found.parameters} == {"num_stages": None, "num_warps": "2"}
+    assert any("seen to differ is `product = tl.dot(" in note for note in result.notes), result.notes
+    module = result.artifacts["reproducer.mlir"]
+    assert 'pipeline: "builtin.module(tritongpu-accelerate-matmul' in module and "loc(" not in module
+    assert re.search(r"// \+.*tt\.dot", module)
     assert (result.tests[0].checks_output, result.tests[0].fails_on) == (True, "3.6.0 sm_90")
     assert [each.change for each in result.workarounds] == ["Launch `square_plus` with `num_warps=2` (runs)."]
 

@@ -3,9 +3,11 @@
 import re
 from dataclasses import replace
 
+from trimton.bisect.culprit import show_pass
 from trimton.model.change import LeftOut
 from trimton.model.failure import Kind
 from trimton.model.observation import Code, Purpose
+from trimton.model.result import Outcome
 from trimton.model.trial import Trial
 from trimton.problems.bench import Bench
 
@@ -24,7 +26,10 @@ def leave_out_passes(bench: Bench) -> None:
         [run] = bench.run_all([_without("", minimized)])
         names = [name for name in run.facts.passes_run if not _REQUIRED.search(name)]
     trials = {LeftOut(name): _without(name, minimized) for name in filter(None, (*names, failure.pass_name))}
-    bench.observe(Purpose.PASS, Code.MINIMIZED, trials)
+    outcomes = bench.observe(Purpose.PASS, Code.MINIMIZED, trials)
+    avoiding = [name for name in names if outcomes[LeftOut(name)] is Outcome.PASSES]
+    if avoiding and minimized.real:
+        show_pass(avoiding, bench)
 
 
 def _without(name: str, trial: Trial) -> Trial:

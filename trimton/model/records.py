@@ -134,6 +134,15 @@ class LoweredStep:
 
 
 @dataclass(frozen=True)
+class PassShown:
+    """reproducer.mlir is its input."""
+
+    name: str
+    removed: int  # lines
+    added: int
+
+
+@dataclass(frozen=True)
 class ReleaseLimit:
     """What the setting for releases did."""
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from .detections import Coverage, DetectedFault, WrongValues
 from .launches import LaunchRecord, Origin
-from .reports import CardFault, Difference, Examination, Explanation, FailedCheck, Interpreted
+from .reports import CardFault, Difference, Examination, Explanation, FailedCheck, Interpreted, PassChange
 
 _COLLECTED = ("launches", "other_targets", "passes_run", "generated_asserts")
 
@@ -67,6 +67,7 @@ class Facts:
     ttgir: str = field(default="", repr=False)
     output_code: str = field(default="", repr=False)  # what `torch.compile` last generated
     generated_asserts: Sequence[tuple[str, Origin]] = ()  # the messages of those in Inductor's kernels
+    pass_change: PassChange | None = field(default=None, repr=False)
     no_sanitizer: str | None = None
     sanitized_exit: int = 0
 

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from . import releases
+from .facts import Facts
 from .patching import around
 from .releases import PassManager
 from .releases.lowering import around_llvm_optimizer
 from .releases.passes import Pass, is_printable_after, pass_bindings, pipeline_texts
+from .reports import PassChange
 from .too_large import check_shared_memory
 from .watch import watch
 
@@ -40,7 +42,10 @@ class TracedPassManager(PassManager):  # type: ignore[misc]
                 continue
             watch.enter_step(names[position])
             watch.step_inputs.before_pass(module, pipeline)
+            before = module.str() if names[position] == watch.request.shows_pass else None
             self._run_alone(step, module, args)
+            if before and is_printable_after(names[position]) and (after := module.str()) != before:
+                watch.journal.note(Facts(pass_change=PassChange(pipeline, before, after)))
             watch.step_inputs.after_pass(is_printable_after(names[position]))
             watch.leave_pass(names[position + 1 :])
         watch.enter_step(None)

@@ -127,3 +127,10 @@ class FailedCheck:
     traits: Sequence[tuple[str, int, bool]] = ()  # of each: its dtype, its rank, and whether it is finite
     stack: Sequence[str] = ()  # the user's functions
     lines: Sequence[int] = ()  # in each
+
+
+@dataclass(frozen=True)
+class PassChange:
+    pipeline: str
+    before: str
+    after: str

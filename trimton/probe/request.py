@@ -74,6 +74,7 @@ class Request:
     # For a real GPU, and the interpreter.
     runner: str = "script"  # the action that runs the program
     seed: int | None = None
+    shows_pass: str | None = None  # keep its input and output, the last time that they differ
     keep_ttgir: str | None = None  # of this kernel
     explain_fault: dict[str, Any] | None = None  # a `FaultQuery`
     explain_result: str | None = None  # "failure" or "always"

@@ -299,6 +299,8 @@ def join(request: Request, journal: Journal) -> Callable[[], None]:
     hook.install()
     simulated.plug_in(request.target, journal)
     session.install()
+    if salt := request.seed:  # a card's random numbers are not the host's, whatever the script's own seed
+        around(torch, "manual_seed", lambda set_seed, seed: set_seed(int(seed) ^ salt))
     for set_seed in (torch.manual_seed, random.seed, np.random.seed):  # so that another run meets the same fault
         set_seed(0)
     return session.conclude

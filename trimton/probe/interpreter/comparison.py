@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
 
 from ..reports import Difference
+from ..tolerances import LEAST_TOLERANCE, STRAY_INTEGERS, relative_tolerance
 from .arguments import Storage
 from .buffers import Buffer, distinct
 from .memory import Memory
-
-# Errors add up over a reduction, and a GPU's exp, division and fused multiply-add round in their own way.
-LEAST_TOLERANCE = 2e-3
-ROUNDINGS = 24
-MOST_TOLERANCE = 0.3
-# A float that lies on a boundary may become either integer, or win either side of an argmax.
-STRAY_INTEGERS = 0.02
 
 
 def first_difference(memory: Memory, after: list[Storage]) -> Difference | None:
@@ -45,8 +40,8 @@ def tolerances(memory: Memory, expected: Any) -> tuple[float, float]:
     """The absolute one follows the size of the values, since a sum may cancel to nearly nothing."""
     if not expected.is_floating_point():
         return 0, int("floats become integers" in memory.findings.hazards)
-    step = max(2.0**-memory.findings.coarsest, torch.finfo(expected.dtype).eps)
-    relative = min(MOST_TOLERANCE, max(LEAST_TOLERANCE, ROUNDINGS * step))
+    own = -round(math.log2(torch.finfo(expected.dtype).eps))
+    relative = relative_tolerance(min(memory.findings.coarsest, own))
     typical = expected.double().nan_to_num(0, 0, 0).abs().mean().item()
     return _short(relative), _short(relative * max(typical, LEAST_TOLERANCE))
 

@@ -6,6 +6,7 @@ One that was made out of sight has no mark. It is taken for the GPU's, and no er
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -180,7 +181,8 @@ def _type(tensor: Any, dtype: Any = None, *_args: Any, **_kwargs: Any) -> Any:
 
 def _address(tensor: Any) -> Any:
     """A kernel may be handed it in a table, and write there."""
-    if not is_on_host(tensor) and not contents.is_launching:
+    is_inductors = sys._getframe(2).f_globals.get("__name__", "").startswith("torch._inductor")  # for its alignment
+    if not (is_on_host(tensor) or contents.is_launching or is_inductors):
         contents.expose(tensor)
     return tensor.data_ptr()
 

@@ -48,6 +48,14 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class FirstDifference:
+    """The earliest assignment of the original whose value was seen to differ."""
+
+    statement: str
+    found: reports.Difference
+
+
+@dataclass(frozen=True)
 class CheckedInInterpreter:
     """The script, with every launch computed by the interpreter."""
 

@@ -1,5 +1,6 @@
 """Reduces a program on which the GPU and the interpreter disagree."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,8 @@ from trimton.model.trial import SCRIPT_NAME, Run, Trial
 from trimton.probe import reports
 from trimton.problems.device import schedule
 from trimton.problems.device.buffers import buffer_behind
-from trimton.problems.device.findings import Difference, Hazards, NearbyLaunch
+from trimton.problems.device.divergence import WITNESS, witnesses
+from trimton.problems.device.findings import Difference, FirstDifference, Hazards, NearbyLaunch
 from trimton.problems.device.isolated import Isolated, last_run, learn
 from trimton.problems.device.neighbours import Neighbour, near_difference
 from trimton.problems.device.problem import DeviceProblem
@@ -20,6 +22,7 @@ from trimton.reduce.python.program import Program
 from trimton.reduce.reduction import CONFIRMATIONS
 from trimton.reduce.search import Schedule
 from trimton.runner import card_trials
+from trimton.runner.runner import Interrupted
 
 
 class Miscompile(DeviceReduction):
@@ -52,7 +55,18 @@ class Miscompile(DeviceReduction):
         self.problem.blame(None if hazards else Blame.COMPILER)
         self.problem.adopt(self._delivered(finalist))
         self.problem.adopt_launch(self._start.text, self._variation)
+        with contextlib.suppress(Interrupted):  # the result is worth more
+            self._find_first_difference()
         return draft
+
+    def _find_first_difference(self) -> None:
+        """Storing a value may change how it is compiled, so an earlier one that differs can go unseen."""
+        options = list(witnesses(self._start)) if last_run(self._start).difference else []
+        trials = (card_trials.rehearsed(self._isolated.trial(each.text), True) for _, each in options)
+        for (statement, _), run in zip(options, self.runner.run_all(trials), strict=True):
+            if (found := run.facts.difference) and found.subject == WITNESS:
+                self.job.evidence.add(FirstDifference(statement, found))
+                return
 
     def _variation(self, source: str) -> Trial:
         """In a process of its own, because a resident would keep the switches that it is tried with."""

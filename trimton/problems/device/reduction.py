@@ -9,6 +9,7 @@ from trimton.model.records import Draft, Reason
 from trimton.model.trial import SCRIPT_NAME, Run
 from trimton.problems.device.problem import DeviceProblem
 from trimton.reduce.mlir.reproducer import FILE_NAME
+from trimton.reduce.mlir.text import without_folders, without_locations
 from trimton.reduce.python.formatting import with_header
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.size import count_tokens
@@ -49,7 +50,8 @@ class DeviceReduction(Reduction[Program, Program]):
         return self.problem.unreduced
 
     def keep_module(self, runs: Sequence[Run]) -> None:
-        self._module = next((run.facts.ttgir for run in runs if run.facts.ttgir), "")
+        ttgir = next((run.facts.ttgir for run in runs if run.facts.ttgir), "")
+        self._module = ttgir and without_folders(without_locations(ttgir))
 
     def conclude(self, finalist: Program, draft: Draft) -> Draft:
         self.job.evidence.add(*self.findings(finalist))

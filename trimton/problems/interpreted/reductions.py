@@ -13,6 +13,8 @@ from trimton.reduce.python.program import Program
 from trimton.reduce.reduction import CONFIRMATIONS
 from trimton.runner import card_trials
 
+FAILING_DRAWS, PASSING_DRAWS = 2, 6
+
 
 class InterpretedCrash(DetectedCrash):
     def crashes(self, program: Program) -> bool:
@@ -49,8 +51,26 @@ class InterpretedMismatch(Mismatch):
     def fails(self, run: Run) -> bool:
         return self.identity(run) == self._identity
 
-    def passes(self, run: Run) -> bool:
-        return is_clean(run)
+    def passes(self, program: Program) -> bool:
+        return is_clean(self.runner.run(self.trial(program))) and all(
+            map(is_clean, self._redrawn(program, PASSING_DRAWS))
+        )
+
+    def start(self) -> Program | None:
+        start = super().start()
+        self._is_steady = start is not None and self._fails_redrawn(start)
+        return start
+
+    def is_valid(self, program: Program) -> bool:
+        """What fails whatever the random numbers must go on doing so, since a card draws others."""
+        return (not self._is_steady or self._fails_redrawn(program)) and super().is_valid(program)
+
+    def _fails_redrawn(self, program: Program) -> bool:
+        return all(map(failed_check, self._redrawn(program, FAILING_DRAWS)))
+
+    def _redrawn(self, program: Program, count: int) -> list[Run]:
+        seeds = range(1, count + 1) if "rand" in program.text else ()
+        return self.runner.run_all(self.executed(program.text, fitting_kernels=None, seed=seed) for seed in seeds)
 
     def races(self, run: Run) -> bool:
         return bool((wrong := failed_check(run)) and wrong.clue and wrong.clue.race)

@@ -83,7 +83,8 @@ class Mismatch(DeviceReduction):
     def fails(self, run: Run) -> bool:
         return is_failed_check(run)
 
-    def passes(self, run: Run) -> bool:
+    def passes(self, program: Program) -> bool:
+        run = self.runner.run(self.trial(program))
         return run.passed and run.facts.launched and not is_failed_check(run) and not run.facts.fault
 
     def races(self, run: Run) -> bool:
@@ -120,7 +121,7 @@ class Mismatch(DeviceReduction):
         """A race may pass by luck, so it has no neighbour worth showing."""
         for change, edit in self._sizes.nudges(program) if not self._races else ():
             near = program.edited([edit]) if only in (None, edit.key) else None
-            if near and self.passes(self.runner.run(self.trial(near))):
+            if near and self.passes(near):
                 yield edit.key, change, near
 
     def executed(self, source: str, **details: Any) -> Trial:

@@ -18,7 +18,8 @@ def ruled_out(interpreted: InterpretedRun | None) -> str | None:
     if not (seen and seen.executed_programs):
         return None
     checks = f", and {seen.held_checks} of the script's checks held" if seen.held_checks else ""
-    return f"The interpreter executed {amount(seen)}. It saw no bad access take effect and no assert fail{checks}."
+    scope = "Where it could tell, it" if seen.unknown_accesses or seen.obstacles else "It"
+    return f"The interpreter executed {amount(seen)}. {scope} saw no bad access take effect and no assert fail{checks}."
 
 
 def amount(seen: Coverage) -> str:

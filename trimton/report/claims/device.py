@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from trimton.diagnosis.detections import deed
 from trimton.diagnosis.names import difference
 from trimton.model.evidence import Evidence
+from trimton.model.records import PassShown
 from trimton.model.trial import PASSING_NAME
 from trimton.problems.device import findings
 from trimton.problems.device.comparison import Comparison
 from trimton.report.bisection import listed
-from trimton.report.claims import interpreted  # noqa: F401 (it registers its wording)
+from trimton.report.claims.interpreted import OVERFLOWS
 from trimton.report.claims.notes import sentences
 from trimton.report.claims.omissions import UNREDUCED
 
@@ -28,7 +29,7 @@ def _faulting(operation: findings.FaultingOperation, _evidence: Evidence) -> Ite
 @sentences.register
 def _crashing(crash: findings.Crashing, _evidence: Evidence) -> Iterator[str]:
     if crash.overflows:
-        yield "An offset overflows 32 bits."
+        yield OVERFLOWS
     if crash.stands_in:
         yield "Alone, this access does not crash the GPU, so it is not shown to be what stopped the original."
     if crash.needs_sanitizer:
@@ -44,6 +45,22 @@ def _clean(_clean: findings.CleanInInterpreter, _evidence: Evidence) -> Iterator
 def _difference(seen: findings.Difference, _evidence: Evidence) -> Iterator[str]:
     words, doubt = difference(seen.found), "but not when that program runs alone, which points at a race or at atomics"
     yield f"{words[:-1]}, {doubt}, {UNREDUCED}" if seen.only_in_company else words
+
+
+@sentences.register
+def _first_difference(first: findings.FirstDifference, _evidence: Evidence) -> Iterator[str]:
+    yield (
+        f"In the original, the first statement that was seen to differ is `{first.statement}`: "
+        f"one of its values is {first.found.actual:g} on the GPU, and {first.found.expected:g} in the interpreter."
+    )
+
+
+@sentences.register
+def _pass_shown(shown: PassShown, _evidence: Evidence) -> Iterator[str]:
+    yield (
+        f"reproducer.mlir is the input of `{shown.name}`, the last pass without which the failure goes. "
+        f"The pass removes {shown.removed} lines and adds {shown.added}, which the file's first comment shows."
+    )
 
 
 @sentences.register

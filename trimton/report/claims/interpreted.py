@@ -13,14 +13,16 @@ from trimton.problems.device.findings import Source
 from trimton.report.claims.coverage import amount
 from trimton.report.claims.notes import sentences
 
+OVERFLOWS = "An offset overflows 32 bits."
+
 
 @sentences.register
 def _detected(detected: DetectedFault, evidence: Evidence) -> Iterator[str]:
     found = detected.fault
     reason = f", where `{detected.untrue}` does not hold" if detected.untrue else ""
     yield f"It happens in program {found.place.program} of the original{reason}."
-    if "32-bit overflow" in detected.hazards and (line := detected.origin.failing):
-        yield f"Its offset wraps around in 32 bits, in {_quoted(line)}."
+    if "32-bit overflow" in detected.hazards:
+        yield OVERFLOWS
     if detected.loaded:
         yield from _loaded(detected.loaded)
     if found.overrun and not found.is_wild:
