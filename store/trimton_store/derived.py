@@ -14,7 +14,7 @@ from trimton_store.tags import describe_stored
 
 SCRIPT = "minimized.py"
 MAX_SEARCH_CHARACTERS = 4000
-MAX_SEARCHED_TAGS = 1000
+MAX_SEARCHED_TAGS = 1000  # characters
 MAX_INDEXED = 500  # Postgres caps the size of an index entry
 BATCH = 500
 BISECTED = 4  # of a case's completeness

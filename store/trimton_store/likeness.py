@@ -24,6 +24,8 @@ def group_key(result: ResultDocument, upload: str) -> str | None:
     # Any number of lone scripts are a `kernel` in a `repro.py`, so there the failing line counts too.
     if kernel and (origin := result.origin) and origin.failing and origin.failing.file == upload:
         parts.append("".join(origin.failing.code.partition("#")[0].split()))
+    if failure.stage == RUN_STAGE and not failure.kernel:  # Any failed check may have this signature.
+        parts.append(upload)
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 

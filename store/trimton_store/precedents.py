@@ -54,6 +54,8 @@ def running_precedent(session: Session, repro: Repro, launch_key: str) -> Repro 
 
 def is_reduced_elsewhere(session: Session, repro: Repro) -> bool:
     """Its failure has a reproducer, or is about to. One that only logs have shown is still worth reducing."""
+    if not repro.result or not (failure := repro.result.failure) or (failure.stage == RUN_STAGE and not failure.kernel):
+        return False  # Any failed check starts with this signature.
     reducing = Repro.state.in_(UNFINISHED) & Repro.launch_key.is_not(None) & (Repro.status == Status.MINIMIZED)
     others = exists().where(
         Repro.group_id == repro.group_id, Repro.id != repro.id, or_(Repro.completeness > 0, reducing)
@@ -62,7 +64,7 @@ def is_reduced_elsewhere(session: Session, repro: Repro) -> bool:
 
 
 def lacks_bisection(repro: Repro) -> bool:
-    """A failure on a card is bisected with what its reduction learnt of the launch, which no result keeps."""
+    """A failure at run time is bisected with what its reduction learnt of the launch, which no result keeps."""
     failure = repro.result.failure if repro.result else None
     return bool(failure and failure.stage != RUN_STAGE and 0 < repro.completeness <= BISECTED)
 

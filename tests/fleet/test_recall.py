@@ -30,11 +30,11 @@ def token(store, name, scopes=SUBMITTER):
         return find_token(session, create_token(session, name, scopes))
 
 
-def ask(store, lease, launch="launch", script="script"):
+def ask(store, lease, launch="launch", script="script", result=UNREDUCED):
     with store.database.write() as session:
         repro, question = hold(session, lease), Question(launch_key=launch, script_key=script)
         return recall.answer(
-            session, repro, question, lambda: store_result(session, repro, ResultDocument.of(UNREDUCED), {}, None)
+            session, repro, question, lambda: store_result(session, repro, ResultDocument.of(result), {}, None)
         )
 
 
@@ -117,6 +117,15 @@ def test_stopping_at_a_known_signature_needs_a_case_that_is_reduced(store):
     with store.database.write() as session:
         cancel(session, first.repro_id)
     assert not ask(store, start(store, ci, stop_at_known=True), launch="a third").is_known
+
+
+@ONE_DATABASE
+def test_a_failed_check_whose_kernel_is_not_found_yet_is_not_taken_for_another(store):
+    ci, result = token(store, "ci"), replace(UNREDUCED, failure=replace(FAILURE, stage="run", function=None))
+    for launch, name in enumerate(("a.py", "a.py", "b.py")):
+        answer = ask(store, lease := start(store, ci, stop_at_known=True, name=name), str(launch), result=result)
+        assert not answer.is_known
+    assert column(store, lease.repro_id, "novelty") == "new"
 
 
 @ONE_DATABASE

@@ -9,6 +9,7 @@ from trimton.model.case import Hints
 from trimton.model.precedent import Known, Precedent
 from trimton.model.records import Searched
 from trimton.report.document import ResultDocument
+from trimton.report.files import output_files
 from trimton.runner.job import Job
 
 
@@ -55,7 +56,15 @@ def test_the_report_says_where_torch_was_another(runner):
         run(runner, BAD_RANGE, Known(), environment=f"torch {each}+cu128")[1]
         for each in (own.partition("+")[0], "2.1.2")
     )
-    assert set(other.notes) - set(same.notes) == {
+    assert set(other.assumptions) - set(same.assumptions) == {
         f"The script ran with torch {own}, and not with the report's 2.1.2+cu128."
     }
-    assert "torch" not in " ".join(same.notes)
+    assert "torch" not in " ".join(same.assumptions)
+
+
+def test_a_secret_that_the_earlier_result_needs_is_not_masked_again(runner):
+    script = 'password = "q8Zx2Lm9Vt4Rb7Nk1Wc5"\n'
+    _, stopped = run(runner, BAD_RANGE, Known())
+    earlier = replace(stopped, artifacts={"minimized.py": script})
+    assert output_files(earlier)["minimized.py"] != script
+    assert output_files(run(runner, BAD_RANGE, Precedent(earlier, True))[1])["minimized.py"] == script

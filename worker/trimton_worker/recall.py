@@ -10,6 +10,7 @@ from trimton_store import precedents
 from trimton_store.browsing import output_files
 from trimton_store.database import take_turn
 from trimton_store.leases import requeue
+from trimton_store.queues import CPU
 from trimton_store.results import finish, write_log
 from trimton_store.tables import Repro, State
 from trimton_worker.messages import Answer, Earlier, Question
@@ -22,7 +23,10 @@ RENDERED = ("report.md", "result.json")
 def answer(session: Session, repro: Repro, question: Question, store_findings: Callable[[], None]) -> Answer:
     """It may park the job instead, while another reduces the same launch."""
     take_turn(session, "groups")
-    repro.launch_key, repro.script_key, repro.reused_from = question.launch_key, question.script_key, None
+    # A card that confirms the interpreter's finding keeps its key, so that the next such finding needs no card.
+    if repro.queue == CPU or not repro.launch_key:
+        repro.launch_key = question.launch_key
+    repro.script_key, repro.reused_from = question.script_key, None
     store_findings()
     keys = (question.launch_key, question.script_key)
     if source := None if repro.is_rerun else precedents.finished_precedent(session, repro, *keys):

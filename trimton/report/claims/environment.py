@@ -2,6 +2,7 @@
 
 from trimton.model.evidence import Evidence
 from trimton.model.records import FirstRun
+from trimton.runner.other_torch import OtherTorch
 
 
 def triton_that_ran(evidence: Evidence, label: str | None) -> str:
@@ -10,6 +11,14 @@ def triton_that_ran(evidence: Evidence, label: str | None) -> str:
 
 
 def assumptions_of(evidence: Evidence) -> tuple[str, ...]:
+    torch = (
+        f"The script ran with torch {each.used}, and not with the report's {each.reported}."
+        for each in evidence.all(OtherTorch)
+    )
+    return (*_of_the_case(evidence), *torch)
+
+
+def _of_the_case(evidence: Evidence) -> tuple[str, ...]:
     """A script that chooses its own target overrules all that was assumed about the GPU."""
     environment = evidence.case.environment
     first = next((each for each in evidence.all(FirstRun) if not each.card), None)

@@ -8,5 +8,5 @@ from trimton.runner.other_torch import OtherTorch
 
 
 @sentences.register
-def _other_torch(torch: OtherTorch, _evidence: Evidence) -> Iterator[str]:
-    yield f"The script ran with torch {torch.used}, and not with the report's {torch.reported}."
+def _among_the_assumptions(_torch: OtherTorch, _evidence: Evidence) -> Iterator[str]:
+    return iter(())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import MISSING, fields, replace
 
 from trimton.model.evidence import Evidence
-from trimton.model.failure import RUN_STAGE, Failure
+from trimton.model.failure import RUN_STAGE
 from trimton.model.precedent import Known, NotResumed, Precedent
 from trimton.model.records import Bisecting
 from trimton.model.result import Bisection, Result
@@ -29,7 +29,11 @@ def result_of(evidence: Evidence) -> Result:
 def _joined(own: Result, precedent: Precedent, evidence: Evidence) -> Result:
     """What this run saw, and the precedent's word for the rest."""
     earlier = precedent.result
-    assert own.failure and earlier.failure
+    # Its minimized.py is masked as far as it can be.
+    earlier = replace(earlier, needs_secret=True)
+    if own.failure and own.failure.stage == RUN_STAGE:  # The files are the same, and it got further with them.
+        notes = tuple(dict.fromkeys((*sentences(precedent, evidence), *earlier.notes)))
+        return replace(earlier, assumptions=own.assumptions, trials=own.trials, seconds=own.seconds, notes=notes)
     unseen = (name for name, empty in _DEFAULTS.items() if getattr(own, name) == empty and name not in _ALWAYS_OWN)
     joined = replace(own, **{name: getattr(earlier, name) for name in unseen})
     # Cells and workarounds cite observations by position, so the run that bisected comes first.
@@ -38,8 +42,10 @@ def _joined(own: Result, precedent: Precedent, evidence: Evidence) -> Result:
     is_verified = precedent.is_same_script or first is own
     joined = replace(
         joined,
-        failure=_failure(own.failure, earlier.failure),
-        origin=earlier.origin if precedent.is_same_script and _was_narrowed(earlier) else own.origin,
+        failure=own.failure and earlier.failure and replace(own.failure, message=earlier.failure.message),
+        origin=earlier.origin
+        if precedent.is_same_script and earlier.origin and earlier.origin.operations
+        else own.origin,
         artifacts={
             **earlier.artifacts,
             **{name: text for name, text in own.artifacts.items() if first is own or name == ORIGINAL_NAME},
@@ -59,15 +65,6 @@ def _joined(own: Result, precedent: Precedent, evidence: Evidence) -> Result:
         notes=tuple(dict.fromkeys(own.notes + earlier.notes)),
     )
     return replace(joined, summary=" ".join([summary_of(evidence, joined), *_provisos(earlier, own)]))
-
-
-def _failure(own: Failure, earlier: Failure) -> Failure:
-    """At run time the kernel and the blame are found only later. Otherwise the two have one signature."""
-    return earlier if earlier.stage == RUN_STAGE else replace(own, message=earlier.message)
-
-
-def _was_narrowed(earlier: Result) -> bool:
-    return not earlier.simulated or bool(earlier.origin and earlier.origin.operations)
 
 
 def _provisos(earlier: Result, own: Result) -> Iterator[str]:
