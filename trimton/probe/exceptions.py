@@ -25,12 +25,13 @@ def describe(error: BaseException) -> dict[str, Any]:
     snapshot = getattr(error, SNAPSHOT_ATTRIBUTE, {})
     frames = _frames(error)
     origin = (_frames(list(chain(error))[-1]) if snapshot.get("step") else frames) or frames
+    shown = frames if origin == frames else [*frames, *origin]  # Triton wraps a frontend error, and hides its place
     return {
         **snapshot,
         "type": type(error).__name__,
         "message": str(error)[-MESSAGE_CHARACTERS:],
         "cause": _root_cause(error)[-MESSAGE_CHARACTERS:],
-        "traceback": "".join(traceback.format_list(frames))[-MESSAGE_CHARACTERS:],
+        "traceback": "".join(traceback.format_list(shown))[-MESSAGE_CHARACTERS:],
         "function": origin[-1].name if origin else None,
         "line": frames[-1].line if frames else None,
         "handled_signal": _handled_signal(error),

@@ -34,7 +34,8 @@ def about_builds(found: Bisection) -> list[str]:
         for each in edges
     ]
     told = {label for each in edges for label in (each.older, each.newer)}
-    rest = found.builds if len(found.builds) <= MOST_BUILDS else found.builds[-1:]
+    older = [cell for cell in found.builds[:-1] if not (edges and cell.outcome in (Outcome.SAME, Outcome.PASSES))]
+    rest = [*(older if len(older) < MOST_BUILDS else ()), *found.builds[-1:]]
     said += [_about_build(cell) for cell in rest if cell.value not in told]
     unread = (each for each in found.boundaries if each.unread)
     return [*said, *(f"No commits from {each.older} to {each.newer} are listed: {each.unread}." for each in unread)]

@@ -82,6 +82,7 @@ def test_a_python_error_points_to_the_source_tree():
     output = "".join(f'  File "/site/triton/{name}", line 1, in f\n' for name in names)
     clues = Clues.of(Failure(Kind.FRONTEND_ERROR, "frontend", None, "", "", output=output), None, "", True)
     assert clues.files == ("python/triton/language/core.py", "third_party/amd/backend/compiler.py")
+    assert not Clues.of(Failure(Kind.PTXAS_ERROR, "cubin", None, "", "", output=output), None, "", True).files
 
 
 @pytest.mark.parametrize(

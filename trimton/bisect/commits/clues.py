@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from trimton.diagnosis.frames import source_file
-from trimton.model.failure import Failure
+from trimton.model.failure import Failure, Kind
 from trimton.model.stack import Stack
 
 MOST_FILES = 6
@@ -31,7 +31,9 @@ class Clues:
     @classmethod
     def of(cls, failure: Failure, stack: Stack | None, program: str, is_amd: bool) -> Self:
         asserting = filter(None, map(source_file, _CPP_PLACE.findall(failure.message)))
-        files = [*asserting, *(stack.files if stack else ())] or list(_python_files(failure.output))
+        # Any other error's traceback only shows where Python called the compiler.
+        raising = _python_files(failure.output) if failure.kind is Kind.FRONTEND_ERROR else ()
+        files = [*asserting, *(stack.files if stack else ()), *raising]
         passes = tuple(filter(None, (failure.nested_pass, failure.pass_name)))
         functions = [frame.function.rpartition("::")[2] for frame in stack.frames if frame.file] if stack else []
         words = (failure.essence, failure.function or "", *functions, *passes, *_OPERATION.findall(program))
@@ -56,10 +58,9 @@ def _bare(name: str) -> str:
 
 
 def _python_files(traceback: str) -> Iterator[str]:
-    """Innermost first. Python prints an error's cause before the error that wraps it."""
-    for part in traceback.split("Traceback (most recent call last):"):
-        for name in reversed(_PYTHON_PLACE.findall(part)):
-            if backend := _BACKEND_FILE.fullmatch(name):
-                yield f"third_party/{backend[1]}/backend/{backend[2]}"
-            elif name not in _CARRIERS:
-                yield f"python/triton/{name}"
+    """Innermost first."""
+    for name in reversed(_PYTHON_PLACE.findall(traceback)):
+        if backend := _BACKEND_FILE.fullmatch(name):
+            yield f"third_party/{backend[1]}/backend/{backend[2]}"
+        elif name not in _CARRIERS:
+            yield f"python/triton/{name}"
