@@ -165,8 +165,14 @@ def test_operations_compute_what_torch_does(interpreted):
             "wrong_result",
             "old + 1",
         ),
+        (
+            kernel("root = tl.sqrt(tl.load(x) - 2); tl.store(out + i, root + i, i < 10)")
+            + "if not out.isfinite().all():\n    raise ValueError('bad')",
+            "wrong_result",
+            "tl.sqrt",
+        ),
     ],
-    ids=["a stray read that is used", "int32 wraps", "assert", "promise", "padding", "race"],
+    ids=["a stray read that is used", "int32 wraps", "assert", "promise", "padding", "race", "NaN"],
 )
 def test_it_names_the_kind_and_the_line(interpreted, source, kind, line):
     run = interpreted(source)

@@ -17,7 +17,7 @@ from ..origins import calling_line
 from ..simulated.contents import contents
 from ..tolerances import STRAY_INTEGERS, relative_tolerance
 from ..watch import watch
-from .lineage import Lineage, lineage_of, merged
+from .lineage import Lineage, lineage_of, merged, set_lineage
 
 MARGIN = 2  # times the check's own tolerance: with a card's random numbers the error would be another
 HAND_WRITTEN_TOLERANCE = 0.05  # where the check's own is not seen
@@ -62,10 +62,20 @@ class Checks:
         if first.shape == second.shape:
             self._subtracted = first, second, calling_line(watch.project)
 
+    def note_finiteness(self, tensor: Any) -> None:
+        """As in `assert not x.isnan().any()`."""
+        self._subtracted = tensor, None, calling_line(watch.project)
+
     def behind_failure(self) -> WrongValues | None:
-        if not self.failed and self._subtracted and not any(map(contents.is_unknown, self._subtracted[:2])):
-            first, second, line = self._subtracted
-            self.failed = _judge(first, second, HAND_WRITTEN_TOLERANCE / MARGIN, None, line)
+        if self.failed or not self._subtracted:
+            return self.failed
+        first, second, line = self._subtracted
+        if contents.is_unknown(first) or (second is not None and contents.is_unknown(second)):
+            return None
+        if second is None:
+            with on_host():
+                set_lineage(second := first.detach().float().nan_to_num(0, 0, 0), lineage_of(first))
+        self.failed = _judge(first, second, HAND_WRITTEN_TOLERANCE / MARGIN, None, line)
         return self.failed
 
 

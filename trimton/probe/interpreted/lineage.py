@@ -38,7 +38,7 @@ class Lineage:
     steps: Mapping[str, Step] = field(default_factory=dict)  # by kernel, the latest last
     coarsest: int = 52  # the fewest bits of mantissa on the way
     is_stepwise: bool = False
-    is_random: bool = False  # by a kernel's own generator
+    is_random: bool = False  # by a kernel's own generator, or by how ties are broken
     draws: int = 0  # a bit for each tensor of the GPU's random numbers, which are not a card's
     extremes: tuple[Extreme, ...] = ()  # of integers: the least and the greatest
 

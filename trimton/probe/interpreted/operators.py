@@ -19,6 +19,7 @@ from .lineage import Lineage, lineage_of, merged, set_lineage, with_extremes
 MOST_INDICES = 1 << 22
 _INDICES = (torch.int16, torch.int32, torch.int64)
 _STEPWISE = {"argmax", "argmin", "topk", "sort", "round", "floor", "ceil", "sign", "lt", "le", "gt", "ge"}
+_BREAKING_TIES = {"topk", "kthvalue", "median", "mode"}  # in another way than a card does
 _COMPARING = {"sub", "eq", "ne", "isclose", "mse_loss", "dist"}
 
 
@@ -34,7 +35,12 @@ class Operators:
             lineage, self._draws = replace(lineage, draws=lineage.draws | 1 << self._draws), self._draws + 1
         if name in _STEPWISE and inputs[0].is_floating_point():
             lineage = replace(lineage, is_stepwise=True)
-        if name in _COMPARING and len(inputs) == 2 and lineage.steps:
+        if name in _BREAKING_TIES and inputs[0].dtype not in (torch.float32, torch.float64):
+            lineage = replace(lineage, is_random=True)
+        is_with_itself = name == "eq" and len(inputs) == 2 and inputs[0] is inputs[1]  # as `isfinite` does
+        if lineage.steps and (name in ("isnan", "isinf") or is_with_itself):
+            self._checks.note_finiteness(inputs[0])
+        elif name in _COMPARING and len(inputs) == 2 and lineage.steps:
             self._checks.note_difference(*inputs)
         for tensor in (each for each in results if each.layout == torch.strided):
             set_lineage(tensor, _of_result(tensor, name, lineage, parents))

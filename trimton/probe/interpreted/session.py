@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import math
 import random
@@ -13,19 +12,17 @@ from typing import Any
 
 import numpy as np
 import torch
-import triton.testing
-from torch.testing._comparison import TensorLikePair
 from triton.runtime.autotuner import Autotuner
 
 from .. import script, simulated
 from ..capture.launch import Launch
 from ..checks.dependence import dependence
 from ..checks.steering import steering
-from ..detections import Coverage, Writer
+from ..detections import Coverage
 from ..exceptions import own_frames
 from ..facts import Facts
 from ..incidents import Incidents
-from ..interpreter.arguments import Arguments, Storage
+from ..interpreter.arguments import Arguments
 from ..journal import Journal
 from ..launches import Origin
 from ..origins import origin_of
@@ -37,16 +34,15 @@ from ..request import Request
 from ..simulated.contents import contents
 from ..simulated.handles import Handle
 from ..simulated.marks import mark
-from ..ttir.binding import Binding
 from ..ttir.execution import Execution
-from ..ttir.kernel import read_kernel, users_location
 from ..ttir.parser import Unsupported
 from ..watch import watch
 from .checks import Checks, on_host
-from .faults import detect, users_line
-from .lineage import Lineage, Step, lineage_of, merged, set_lineage, with_extremes
+from .comparing import Comparing
+from .faults import detect
 from .lowering import Deferred, Lowered, Lowering
 from .operators import Operators
+from .outputs import hand_down, possible_outputs
 
 # Here values matter, so more of them are computed than in a run that only compiles.
 LARGE_ELEMENTS, WORK_ELEMENTS = 1 << 26, 3 << 28
@@ -74,11 +70,7 @@ class Session:
         hook.handle_launches(self._launch)
         self._lowering = Lowering()
         around(Autotuner, "_bench", self._time_config)
-        around(TensorLikePair, "_compare_regular_values_close", self._compare_values)
-        around(triton.testing, "assert_close", self._assert_close)
-        for owner in (torch, torch.Tensor):
-            around(owner, "allclose", self._allclose)
-            around(owner, "equal", self._equal)
+        Comparing(self._checks).install()
         around(Incidents, "record", self._record)
         Handle.replay = staticmethod(functools.partial(self._end, "it replays a CUDA graph"))
 
@@ -124,7 +116,7 @@ class Session:
         started = time.process_time()
         with on_host():
             if not self._try(arguments, compiled):
-                for storage in _outputs(arguments, compiled):
+                for storage in possible_outputs(arguments, compiled):
                     contents.forget(storage.raw)
         self._seconds -= time.process_time() - started
         if self._seconds < 0 or self._fruitless > FRUITLESS_LAUNCHES:
@@ -135,6 +127,7 @@ class Session:
 
     def _try(self, arguments: Arguments, compiled: Any) -> bool:
         """Says whether it has told which of the launch's tensors are known."""
+        launch = arguments.launch
         shapes = [(len(each.raw), contents.is_unknown(each.raw)) for each in arguments.storages]
         numbers = [value for value in arguments.values.values() if isinstance(value, int)]
         key, name = (id(compiled), arguments.grid, *shapes, *numbers), arguments.launch.kernel.fn.__name__
@@ -147,7 +140,7 @@ class Session:
             deadline = time.process_time() + max(LEAST_SECONDS, LAUNCH_SHARE * self._seconds)
             setting = (arguments, compiled.src, compiled.asm, deadline, contents.exposed)
             execution = Execution(*setting, traces=self._request.traces)
-            self._execute(execution, origin_of(*_parts(arguments.launch), watch.project))
+            self._execute(execution, origin_of(launch.kernel, launch.args, launch.kwargs, watch.project))
         except Exception as error:  # whatever the interpreter's own trouble, it is no finding
             reason = str(error) if isinstance(error, Unsupported) else f"{type(error).__name__}: {error}"
             self._remark("obstacles", name, reason[:200])
@@ -179,7 +172,7 @@ class Session:
             self._remark("races", origin.kernel, race)
         if not is_whole:
             execution.memory.forget(execution.kernel.written)
-        _hand_down(execution, origin)
+        hand_down(execution, origin)
 
     def _count(self, **more: int) -> None:
         totals: Any = {name: getattr(self._coverage, name) + count for name, count in more.items()}
@@ -191,47 +184,10 @@ class Session:
             changes: Any = {topic: [*made, (kernel, remark)]}
             self._coverage = replace(self._coverage, **changes)
 
-    def _compare_values(self, compare: Callable[..., None], pair: Any, actual: Any, expected: Any, **how: Any) -> None:
-        self._assert(lambda: compare(pair, actual, expected, **how), actual, expected, how["rtol"], how["atol"])
-
-    def _assert_close(
-        self, check: Callable[..., None], x: Any, y: Any, atol: Any = None, rtol: Any = None, **k: Any
-    ) -> None:
-        call = functools.partial(check, x, y, atol, rtol, **k)
-        if (
-            all(isinstance(each, torch.Tensor) for each in (x, y))
-            and x.shape == y.shape
-            and not any(map(callable, (atol, rtol)))
-        ):
-            return self._assert(call, x, y, rtol or 0, 1e-2 if atol is None else atol)
-        return call()
-
-    def _assert(self, check: Callable[[], None], actual: Any, expected: Any, rtol: float, atol: float) -> None:
-        errors = []
-
-        def is_close() -> bool:
-            try:
-                check()
-            except (AssertionError, torch.testing._comparison.ErrorMeta) as error:
-                errors.append(error)
-            return not errors
-
-        if not self._checks.holds(actual, expected, rtol, atol, is_close):
-            raise errors[0]
-
-    def _allclose(
-        self, call: Any, input: Any, other: Any, rtol: Any = 1e-5, atol: Any = 1e-8, *a: Any, **k: Any
-    ) -> bool:
-        return self._checks.holds(input, other, rtol, atol, lambda: call(input, other, rtol, atol, *a, **k))
-
-    def _equal(self, call: Callable[..., bool], input: Any, other: Any) -> bool:
-        is_equal = call(input, other)
-        return is_equal if input.shape != other.shape else self._checks.holds(input, other, 0, 0, lambda: is_equal)
-
     def _record(self, record: Callable[..., None], incidents: Incidents, error: BaseException, **how: Any) -> None:
         record(incidents, error, **how)
         self._journal.note(Facts(check=FailedCheck(stack=[frame.name for frame in own_frames(error)])))
-        is_verdict = isinstance(error, AssertionError) and not (dependence.explains(error) or steering.place)
+        is_verdict = _is_verdict(error) and not (dependence.explains(error) or steering.place)
         if is_verdict and (wrong := self._checks.behind_failure()):
             self._checks.failed = replace(wrong, is_raised=True)
             self._end()
@@ -239,52 +195,14 @@ class Session:
         self._checks.forget()
 
 
-def _outputs(arguments: Arguments, compiled: Any) -> list[Storage]:
-    """Of a launch that is not executed."""
-    with contextlib.suppress(Exception):
-        kernel = read_kernel(compiled.asm["ttir"])
-        buffers = Binding(arguments, compiled.src, kernel).by_position
-        return [buffers[at].storage for at in kernel.written]
-    return arguments.storages
-
-
-def _parts(launch: Launch) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
-    return launch.kernel, launch.args, launch.kwargs
+def _is_verdict(error: BaseException) -> bool:
+    if isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # pytest's
+        return True
+    return any((frame.line or "").startswith("raise ") for frame in own_frames(error)[-1:])
 
 
 def _ends(offsets: Any) -> list[int]:
     return [offsets[0], offsets[-1]]
-
-
-def _hand_down(execution: Execution, origin: Origin) -> None:
-    """Gives the launch's outputs their lineage."""
-    kernel, findings, buffers = execution.kernel, execution.findings, execution.binding.buffers
-    # Of races the last is the store; of the rest, what touches most rows, and else what came first.
-    keys = sorted(findings.clues, key=lambda key: (key[1].name != "tt.store", -findings.weights[key]))
-    step = Step(origin, tuple(findings.clues[key] for key in keys))
-    parents = [lineage_of(buffer.storage.raw) for buffer in buffers if buffer.was_read]
-    own = Lineage({origin.kernel: step}, kernel.coarsest, kernel.is_stepwise, kernel.is_random)
-    for buffer in (each for each in buffers if each.was_written):
-        if buffer.is_unknown:
-            contents.forget(buffer.storage.raw)
-        before = lineage_of(buffer.storage.raw)
-        lineage = merged([before, *parents, own])
-        if buffer.extremes and not buffer.is_unknown:
-            written: Any = [
-                (
-                    value,
-                    functools.partial(
-                        Writer,
-                        origin.kernel,
-                        value,
-                        users_line(execution.arguments.launch.kernel, users_location(store)),
-                        execution.memory.ids_of(serial),
-                    ),
-                )
-                for value, serial, store in buffer.extremes
-            ]
-            lineage = with_extremes(lineage, written, buffer.units(buffer.storage.dtype.itemsize), parents)
-        set_lineage(buffer.storage.raw, lineage)
 
 
 def run(request: Request, journal: Journal) -> None:

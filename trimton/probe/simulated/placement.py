@@ -181,8 +181,8 @@ def _type(tensor: Any, dtype: Any = None, *_args: Any, **_kwargs: Any) -> Any:
 
 def _address(tensor: Any) -> Any:
     """A kernel may be handed it in a table, and write there."""
-    is_inductors = sys._getframe(2).f_globals.get("__name__", "").startswith("torch._inductor")  # for its alignment
-    if not (is_on_host(tensor) or contents.is_launching or is_inductors):
+    caller = sys._getframe(2).f_globals.get("__name__", "")
+    if not (is_on_host(tensor) or contents.is_launching or caller.startswith(_CHECKING_ALIGNMENT)):
         contents.expose(tensor)
     return tensor.data_ptr()
 
@@ -224,6 +224,7 @@ _NO_TENSORS_MADE = {
 _MAY_ALIAS = {torch.as_tensor, torch.asarray}
 _CONVERTING = {*_MAY_ALIAS, torch.tensor, torch.nested.nested_tensor}
 _GIVING_LENGTHS = {torch._pack_padded_sequence, torch._pad_packed_sequence}
+_CHECKING_ALIGNMENT = ("torch._inductor", "triton.tools.tensor_descriptor")
 _TO_NUMPY = {"numpy", "__array__"}
 _READS = {"tolist", "__dlpack__", *_TO_NUMPY}  # that no operator carries out
 

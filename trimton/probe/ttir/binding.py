@@ -29,7 +29,8 @@ class Binding:
             for number, storage in enumerate(arguments.storages)
         ]
         self.by_position: dict[int, Buffer] = {}
-        given, kinds = list(_passed(arguments, source)), kernel.entry.types
+        kinds = kernel.entry.types
+        given = list(_passed(arguments, source, keeps_descriptors=DESCRIPTOR in kinds))
         if len(given) != len(kinds):
             raise Unsupported(_MISFIT)
         self.values = [self._value(at, *pair) for at, pair in enumerate(zip(given, kinds, strict=True))]
@@ -56,19 +57,21 @@ class Binding:
         return Lanes(np.array([buffer.address + start]))
 
 
-def _passed(arguments: Arguments, source: Any) -> Iterator[Any]:
+def _passed(arguments: Arguments, source: Any, keeps_descriptors: bool) -> Iterator[Any]:
     """Releases name a parameter by its position, its name or its path."""
     for position, (name, value) in enumerate(arguments.values.items()):
         kind = source.signature.get(name, source.signature.get(position))
         if kind and not source.constants.keys() & {position, name, (position,)}:
-            yield from _flat(value, kind)
+            yield from _flat(value, kind, keeps_descriptors)
 
 
-def _flat(value: Any, kind: Any) -> Iterator[Any]:
+def _flat(value: Any, kind: Any, keeps_descriptors: bool) -> Iterator[Any]:
     if isinstance(kind, tuple):
-        for pair in zip(value, kind, strict=True):
-            yield from _flat(*pair)
+        for item, own in zip(value, kind, strict=True):
+            yield from _flat(item, own, keeps_descriptors)
     elif kind.startswith("tensordesc"):
-        yield from (value, *value.shape, *value.strides)
+        # Where the GPU has no descriptors, one is passed as its parts.
+        parts = (value.base, *value.shape, *value.strides, getattr(value, "padding", None) == "nan")
+        yield from (*([value] if keeps_descriptors else parts), *value.shape, *value.strides)
     elif kind != "constexpr":
         yield value

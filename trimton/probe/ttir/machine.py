@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,7 @@ from .lanes import CLEAR, UNKNOWN, Lanes, chosen, joined, marked, unknown
 from .memory import Access, Memory
 from .parser import Block, Function, Operation, Unsupported, walk
 
+MOST_POLLS = 5000
 _WITHOUT_EFFECT = ("gpu.barrier", "ttg.barrier", "tt.print", "llvm.intr.assume")
 _ENDS = ("scf.yield", "scf.condition", "tt.return", "tt.reduce.return", "tt.scan.return")
 
@@ -217,16 +219,19 @@ class Machine:
 
     def _while(self, operation: Operation, carried: list[Any], active: Any) -> list[Any]:
         (before, after), results, lost = operation.regions, list[Any](), np.False_
-        while True:
+        for turn in itertools.count():
             self._check_time()
+            if self._kernel.waits and turn > MOST_POLLS:
+                raise Unsupported("it waits for programs that would run at the same time")
             condition, *passed = self._block(before, carried, active)
             results, lost = (
                 _merged(active, passed, results),
                 lost | self._in_doubt([condition], active, [before, after]),
             )
             if not (active := active & ~lost & condition.data).any():
-                return _forgotten(lost, results)
+                break
             carried = self._block(after, passed, active)
+        return _forgotten(lost, results)
 
     def _check_time(self) -> None:
         if time.process_time() > self._deadline:

@@ -114,7 +114,7 @@ def _nothing_found(interpreted: InterpretedRun, _evidence: Evidence) -> Iterator
     if wrong := run.facts.wrong_values:
         yield from _differences(wrong)
         yield from [_clue(wrong.clue)] if wrong.clue else ()
-        yield "The script does not fail for that."
+        yield from [] if run.failure or run.gaps else ["The script does not fail for that."]
     if run.trouble:
         yield f"The run in the interpreter ended early: {run.trouble}"
     elif run.failure:
