@@ -35,7 +35,11 @@ FIELDS = {
     "requirements": "Packages",
     "triton": "Triton release",
 }
-EXECUTED = {Executed.NONE: "Not executed", Executed.GPU: "Run on a real GPU"}
+EXECUTED = {
+    Executed.NONE: "Not executed",
+    Executed.INTERPRETER: "Run in the interpreter",
+    Executed.GPU: "Run on a real GPU",
+}
 UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 MAX_HEADLINE = 200
 # What stands before the telling part of a failed assertion: the program, a path, and a C++ function's whole type.
