@@ -155,6 +155,15 @@ def test_only_a_run_through_the_place_of_the_failure_passes(expected, run, card,
 
 
 @ONE_DATABASE
+@pytest.mark.parametrize(("simulated", "fixed_in"), [(True, "3.6.0"), (False, None)])
+def test_the_interpreter_clears_only_what_it_found_itself(store, simulated, fixed_in):
+    add_before_the_release(store, replace(FOUND, failure=ON_A_CARD, simulated=simulated, is_interpreted=simulated))
+    sweep(store)
+    deliver(store, take(store), replace(COMPILES, is_interpreted=True))
+    assert (sweep(store), standing(store)[0]) == ([], fixed_in)
+
+
+@ONE_DATABASE
 def test_a_failure_at_run_time_waits_for_a_card(store):
     add_before_the_release(store, replace(FOUND, failure=ON_A_CARD, simulated=False))
     [job], lease = sweep(store), take(store)

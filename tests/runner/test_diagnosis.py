@@ -48,6 +48,17 @@ def in_pass(output, pass_name="cse", **ending):
             Kind.FRONTEND_ERROR,
             "CompilationError: shape [N] is bad",
         ),
+        *(
+            (
+                Evidence("", "host", raised=Raised("InductorError", f"RuntimeError: No valid triton configs. {cause}")),
+                Kind.OUT_OF_RESOURCES,
+                "OutOfResources: out of resource: shared memory",
+            )
+            for cause in (
+                "OutOfResources: out of resource: shared memory, Required: 9",
+                "OutOfMemoryError: out of resource: triton_mm Required: 9",
+            )
+        ),
         (
             Evidence("", "load", raised=Raised("OutOfResources", "out of resource: shared memory, Required: 9")),
             Kind.OUT_OF_RESOURCES,
