@@ -28,9 +28,9 @@ def sanitize(program: str, source: str) -> str:
 
 
 def _verdict(code: int, output: str) -> str:
-    if re.search(r"(?i)illegal memory access detected|out-of-bounds access detected", output):
-        kernel = re.search(r"(?:Kernel|Function): *(\w+)", re.sub(r"\x1b\[[\d;]*m", "", output))
-        return f"out of bounds{f' in {kernel[1]}' if kernel else ''}"
+    if "IMA Diagnostic Report" in output:
+        line = re.search(r"→ +\d+ │ +(.{0,40})", re.sub(r"\x1b\[[\d;]*m", "", output))
+        return f"out of bounds{f' in `{line[1]}`' if line else ''}"
     if code in (-signal.SIGXCPU, -signal.SIGKILL):
         return "out of time"
     errors = re.findall(r"(?m)^[\w.]*Error\b.{0,70}", output)

@@ -29,7 +29,8 @@ def leave_out_passes(bench: Bench) -> None:
     outcomes = bench.observe(Purpose.PASS, Code.MINIMIZED, trials)
     avoiding = [name for name in names if outcomes[LeftOut(name)] is Outcome.PASSES]
     if avoiding and minimized.real:
-        show_pass(avoiding, bench)
+        # A pass that runs several times only tidies up, and the earlier of the rest mostly prepare for the last.
+        show_pass(([name for name in avoiding if names.count(name) == 1] or avoiding)[-1], bench)
 
 
 def _without(name: str, trial: Trial) -> Trial:

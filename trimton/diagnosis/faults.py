@@ -14,6 +14,7 @@ _KINDS = {
     Kind.MISALIGNED: re.compile(r"misaligned address"),
     Kind.DEVICE_ASSERT: re.compile(r"device-side assert triggered"),
 }
+_UNSPECIFIED = "unspecified launch failure"
 _ASSERTION = re.compile(r"block: \[(\d+),(\d+),(\d+)\], thread: \[[\d,]+\] Assertion `(.*)` failed")
 _SANITIZER_ERROR = re.compile(
     r"^=+ (?P<error>Invalid __\w+__ \w+) of size \d+ bytes\n"
@@ -40,7 +41,7 @@ def fault_in(run: Run) -> Fault | None:
         failure = Failure(Kind.SANITIZER, RUN_STAGE, None, message, found["error"], found["kernel"])
         return Fault(failure, programs=(tuple(map(int, found["block"].split(","))),))
     # A kernel that was not launched by `triton.jit`, such as one of torch's or of Inductor's.
-    if (error := run.failure) and error.kind is Kind.HOST_ERROR and (named := _named(error.message)):
+    if (error := run.failure) and error.kind is Kind.HOST_ERROR and (named := _named(error.message, run.output)):
         message, origin = error.message.partition("\n")[0], None
         if named[0] is Kind.DEVICE_ASSERT and (found := _ASSERTION.search(run.output)):
             message += f"\nAssertion `{found[4][:MAX_CHARACTERS]}` failed"
@@ -75,7 +76,7 @@ def _of_launch(kernel: str, number: int, error: str | None, output: str) -> Faul
         message = f"{kernel} was still running when the watchdog ended it"
         return Fault(Failure(Kind.KERNEL_HANG, RUN_STAGE, None, message, "does not finish", kernel), number)
     message = error.partition("\n")[0][:MAX_CHARACTERS]
-    kind, essence = _named(message) or (Kind.DEVICE_ERROR, essence_of(message))
+    kind, essence = _named(message, output) or (Kind.DEVICE_ERROR, essence_of(message))
     asserts = _ASSERTION.findall(output) if kind is Kind.DEVICE_ASSERT else []
     if asserts:
         essence = asserts[0][3][:MAX_CHARACTERS]
@@ -84,5 +85,13 @@ def _of_launch(kernel: str, number: int, error: str | None, output: str) -> Faul
     return Fault(Failure(kind, RUN_STAGE, None, message, essence, kernel), number, programs[:MOST_HINTS])
 
 
-def _named(message: str) -> tuple[Kind, str] | None:
+def is_unspecified(run: Run) -> bool:
+    """Now and then the driver reports a fault without its kind."""
+    error = run.facts.fault.error if run.facts.fault else run.failure and run.failure.message
+    return _UNSPECIFIED in (error or "") and not _ASSERTION.search(run.output)
+
+
+def _named(message: str, output: str) -> tuple[Kind, str] | None:
+    if _UNSPECIFIED in message and _ASSERTION.search(output):
+        return Kind.DEVICE_ASSERT, _KINDS[Kind.DEVICE_ASSERT].pattern
     return next(((kind, found[0]) for kind, pattern in _KINDS.items() if (found := pattern.search(message))), None)

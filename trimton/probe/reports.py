@@ -65,6 +65,7 @@ class Difference:
     actual: bool | int | float
     relative: int | float  # the tolerances that it exceeds
     absolute: int | float
+    line: str = ""  # that stores it
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from trimton.diagnosis.faults import fault_in, is_failed_check, sanitizer_refusal
+from trimton.diagnosis.faults import fault_in, is_failed_check, is_unspecified, sanitizer_refusal
 from trimton.model.observation import PASSES, Code, Purpose, Verdict
 from trimton.model.progress import Step
 from trimton.model.records import FirstRun, Reason
@@ -26,6 +26,8 @@ def reproduce_on_card(job: Job) -> FirstRun | None:
     original = original_trial(job.case, gpus[0].target, job.options)
     with job.runner.budget_moved_by(OVERTIME_SECONDS):
         run = run_original(executed(original, job, seed=0), job)
+        if is_unspecified(run) and fault_in(again := run_original(executed(original, job, seed=0), job)):
+            run = again
         if run.facts.no_gpu:
             job.omit(Reason.TORCH_LACKS_CARD, run.facts.no_gpu)
             return None

@@ -26,6 +26,7 @@ class Buffer:
         self.writer = untouched(storage.size, np.int32)
         self.inputs: list[Any] = []  # elements read while they still held what the launch was given
         self.outputs: list[Any] = []
+        self.storing_lines: list[str] = []  # one for each of the outputs
         self.extent = 0  # one past the last element used
         self.lowest = storage.size  # the first
         self._fetched = np.zeros(self.byte_count // PAGE_BYTES + 1, bool)

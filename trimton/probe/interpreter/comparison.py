@@ -33,7 +33,11 @@ def difference(memory: Memory, buffer: Buffer, after: Storage, elements: Any) ->
     worst = int(((actual.double() - expected.double()).abs().nan_to_num(0) + 1).mul(wrong).argmax())
     element = int(elements[worst])
     program = memory.programs[buffer.writer[element] - 1]
-    return Difference(buffer.name, element, program, expected[worst].item(), actual[worst].item(), relative, absolute)
+    line = next(
+        line for each, line in zip(buffer.outputs[::-1], buffer.storing_lines[::-1], strict=True) if element in each
+    )
+    values = (expected[worst].item(), actual[worst].item())
+    return Difference(buffer.name, element, program, *values, relative, absolute, line)
 
 
 def tolerances(memory: Memory, expected: Any) -> tuple[float, float]:

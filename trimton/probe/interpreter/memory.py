@@ -76,6 +76,7 @@ class Memory:
         for buffer, elements in parts:
             buffer.inputs.append(elements)
             buffer.outputs.append(elements)
+            buffer.storing_lines.append(self.findings.place().line)
             buffer.writer[elements] = len(self.programs)
         return host, allowed
 
@@ -137,6 +138,7 @@ class Memory:
             self.findings.hazards.add("a program overwrites what it has stored")
         buffer.writer[elements] = serial
         buffer.outputs.append(elements)
+        buffer.storing_lines.append(self.findings.place().line)
 
     def _note_race(self, buffer: Buffer, elements: Any, others: Any, verb: str) -> None:
         if (raced := (others != 0) & (others != len(self.programs))).any():

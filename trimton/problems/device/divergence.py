@@ -10,6 +10,7 @@ from trimton.reduce.python.syntax import statements
 from trimton.reduce.python.types import Tensor
 
 WITNESS = "witness"
+UNREACHED = -54321.0  # stays in the witness unless the statement is executed
 MOST_STATEMENTS = 48
 
 
@@ -27,8 +28,10 @@ def witnesses(program: Program) -> Iterator[tuple[str, Program]]:
         count = math.prod(kind.shape)
         places = f"tl.reshape(tl.arange(0, {count}), {kind.shape})" if kind.shape else "0"
         parameter, argument = program.span(kernel.args.args[0])[0], program.span(launch.args[0])[0]
+        preset = f"tl.store({WITNESS} + tl.arange(0, {count}), {UNREACHED})\ntl.debug_barrier()"
         patches = (
             Patch(parameter, parameter, f"{WITNESS}, "),  # the first, so that it is the first to be compared
+            program.before(kernel.body[0], preset),
             program.after(statement, f"tl.store({WITNESS} + {places}, {target.id}.to(tl.float32))"),
             Patch(argument, argument, f"torch.zeros({count}, device='cuda'), "),
         )

@@ -49,7 +49,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class FirstDifference:
-    """The earliest assignment of the original whose value was seen to differ."""
+    """The earliest statement of the original whose value was seen to differ."""
 
     statement: str
     found: reports.Difference

@@ -67,6 +67,8 @@ class Miscompile(DeviceReduction):
             if (found := run.facts.difference) and found.subject == WITNESS:
                 self.job.evidence.add(FirstDifference(statement, found))
                 return
+        if (stored := last_run(self._start).difference) and stored.line:
+            self.job.evidence.add(FirstDifference(stored.line, stored))
 
     def _variation(self, source: str) -> Trial:
         """In a process of its own, because a resident would keep the switches that it is tried with."""

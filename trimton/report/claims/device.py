@@ -9,6 +9,7 @@ from trimton.model.records import PassShown
 from trimton.model.trial import PASSING_NAME
 from trimton.problems.device import findings
 from trimton.problems.device.comparison import Comparison
+from trimton.problems.device.divergence import UNREACHED
 from trimton.report.bisection import listed
 from trimton.report.claims.interpreted import OVERFLOWS
 from trimton.report.claims.notes import sentences
@@ -49,16 +50,16 @@ def _difference(seen: findings.Difference, _evidence: Evidence) -> Iterator[str]
 
 @sentences.register
 def _first_difference(first: findings.FirstDifference, _evidence: Evidence) -> Iterator[str]:
-    yield (
-        f"In the original, the first statement that was seen to differ is `{first.statement}`: "
-        f"one of its values is {first.found.actual:g} on the GPU, and {first.found.expected:g} in the interpreter."
-    )
+    how = f"one of its values is {first.found.actual:g} on the GPU, and {first.found.expected:g} in the interpreter"
+    if UNREACHED in (first.found.expected, first.found.actual):
+        how = f"only the {'GPU' if first.found.expected == UNREACHED else 'interpreter'} gets there"
+    yield f"In the original, the first statement that was seen to differ is `{first.statement}`: {how}."
 
 
 @sentences.register
 def _pass_shown(shown: PassShown, _evidence: Evidence) -> Iterator[str]:
     yield (
-        f"reproducer.mlir is the input of `{shown.name}`, the last pass without which the failure goes. "
+        f"reproducer.mlir is the input of `{shown.name}`, without which the failure goes. "
         f"The pass removes {shown.removed} lines and adds {shown.added}, which the file's first comment shows."
     )
 
