@@ -3,9 +3,11 @@
 import itertools
 import shutil
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache
 
 import pytest
+from sqlalchemy import Engine, event, select
 
 from tests.servers import Postgres
 from trimton.masking.results import quoted_script
@@ -22,7 +24,7 @@ from trimton_store.repros import get_repro
 from trimton_store.results import finish, store_result
 from trimton_store.settings import Settings
 from trimton_store.submissions import Store, Submission
-from trimton_store.tables import State
+from trimton_store.tables import Repro, State
 
 FAILURE = Failure(Kind.ASSERTION, "ttgir", "tritongpu-coalesce", "Assertion `a < b' failed.", "a < b", "coalesce")
 RESULT = Result(
@@ -37,6 +39,26 @@ RESULT = Result(
 )
 
 _numbers = itertools.count()
+
+
+class _Statements(dict):
+    """SQLAlchemy compiles each statement anew for each engine, which is a third of a short test's time."""
+
+    def get(self, key):
+        dialect, *statement = key
+        return super().get((dialect.name, *statement))
+
+    def __setitem__(self, key, compiled):
+        dialect, *statement = key
+        super().__setitem__((dialect.name, *statement), compiled)
+
+
+_statements = _Statements()
+
+
+@event.listens_for(Engine, "engine_connect")
+def _share_statements(connection):
+    connection.execution_options(compiled_cache=_statements)
 
 
 @pytest.fixture(scope="session")
@@ -101,6 +123,14 @@ def add_finished(store, result=RESULT, **changes):
     repro = store.submit(submission(**changes), "ada")
     deliver(store, take(store), result)
     return repro.id
+
+
+def age(store, days):
+    """Moves every case that far into the past."""
+    with store.database.write() as session:
+        for repro in session.scalars(select(Repro)):
+            repro.created_at -= timedelta(days=days)
+            repro.finished_at = repro.finished_at and repro.finished_at - timedelta(days=days)
 
 
 def column(store, repro_id, name):

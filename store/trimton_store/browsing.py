@@ -1,19 +1,20 @@
 """What the dashboard lists: groups, the values that filters offer, and unfinished jobs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from trimton_store.database import is_sqlite, now
 from trimton_store.filters import Filters, distinct_values
 from trimton_store.fixes import release_order
 from trimton_store.repros import NotFound
-from trimton_store.tables import VERSIONS, Artifact, Group, Repro, State, Triage
+from trimton_store.tables import OCCURRENCES, VERSIONS, Artifact, ExpiredCase, Group, Occurrence, Repro, State, Triage
 
 
 class Standing(StrEnum):
@@ -102,18 +103,27 @@ def filter_choices(session: Session, *, of_groups: bool) -> Choices:
     return Choices(kinds, passes, releases, targets, libraries, owners, versions)
 
 
-def first_and_last(session: Session, group: Group) -> list[Repro]:
-    members = select(Repro).where(Repro.group_id == group.id).limit(1)
-    return [each for order in (Repro.number, Repro.number.desc()) for each in session.scalars(members.order_by(order))]
+def first_and_last(session: Session, group: Group) -> list[Occurrence]:
+    return ends_of(session, *(select(each).filter_by(group_id=group.id) for each in OCCURRENCES))
+
+
+def ends_of(session: Session, kept: Select[Any], expired: Select[Any]) -> list[Occurrence]:
+    """The first and the last of these cases."""
+    queries = [kept.order_by(by) for by in (Repro.number, Repro.number.desc())]
+    queries += [expired.order_by(by) for by in (ExpiredCase.created_at, ExpiredCase.created_at.desc())]
+    ends = sorted((end for each in queries for end in session.scalars(each.limit(1))), key=lambda end: end.created_at)
+    return ends[:1] + ends[-1:]
 
 
 def daily_counts(session: Session, group: Group, days: int) -> dict[date, int]:
     """By the day in UTC, up to today."""
     start = datetime.combine(now(session).date() - timedelta(days=days - 1), time(), UTC)
-    day = func.date(Repro.created_at if is_sqlite(session) else func.timezone("UTC", Repro.created_at))
-    counts = select(day, func.count()).where(Repro.group_id == group.id, Repro.created_at >= start).group_by(day)
-    found = {str(each): count for each, count in session.execute(counts)}
-    return {each: found.get(str(each), 0) for each in (start.date() + timedelta(days=n) for n in range(days))}
+    found: Counter[str] = Counter()
+    for table in OCCURRENCES:
+        day = func.date(table.created_at if is_sqlite(session) else func.timezone("UTC", table.created_at))
+        counts = select(day, func.count()).where(table.group_id == group.id, table.created_at >= start).group_by(day)
+        found.update({str(each): count for each, count in session.execute(counts)})
+    return {each: found[str(each)] for each in (start.date() + timedelta(days=n) for n in range(days))}
 
 
 def passed_over(session: Session, group: Group) -> Repro | None:

@@ -1,14 +1,15 @@
 """Whether a release has fixed a group, by what all its cases and retests did."""
 
+import json
 from contextlib import suppress
 
 from packaging.version import InvalidVersion, Version
-from sqlalchemy import CompoundSelect, literal, select, union
+from sqlalchemy import ColumnElement, CompoundSelect, literal, select, union
 from sqlalchemy.orm import Session
 
 from trimton.model import result
 from trimton.model.result import Outcome
-from trimton_store.tables import Cell, Group, Repro, Retest
+from trimton_store.tables import OCCURRENCES, Cell, ExpiredCase, Group, Repro, Retest
 
 # Cases with one signature can have different causes. Where runs disagree on a release, the worst news counts.
 BEST_FIRST = (Outcome.UNAVAILABLE, Outcome.PASSES, Outcome.OTHER, Outcome.SAME)
@@ -20,8 +21,8 @@ def mark_fix(session: Session, group: Group) -> None:
     group.fixed_in = group.tested_through = group.tested_outcome = None
     failed, outcomes = False, release_outcomes(session, group)
     group.outcomes = dict(outcomes)
-    starts = select(Repro.first_broken).where(Repro.group_id == group.id, Repro.first_broken.is_not(None)).distinct()
-    group.first_broken = min(session.scalars(starts), key=release_order, default=None)
+    starts = union(*(select(each.first_broken).where(each.group_id == group.id) for each in OCCURRENCES))
+    group.first_broken = min(filter(None, session.scalars(starts)), key=release_order, default=None)
     group.fails_on = "".join(f" {release} " for release, outcome in outcomes.items() if outcome == Outcome.SAME)
     for release, outcome in outcomes.items():
         group.tested_through, group.tested_outcome = release, outcome
@@ -32,8 +33,15 @@ def mark_fix(session: Session, group: Group) -> None:
 
 
 def release_outcomes(session: Session, group: Group) -> dict[str, Outcome]:
-    """Of each release that could be tried, ascending. It fails wherever an unreduced script still does."""
-    members = Repro.group_id == group.id
+    """Of each release that could be tried, ascending."""
+    remembered = session.scalars(select(ExpiredCase.outcomes).filter_by(group_id=group.id).distinct())
+    tried = [(release, Outcome(word)) for each in remembered for release, word in json.loads(each).items()]
+    tried += outcomes_of(session, Repro.group_id == group.id).items()
+    return dict(sorted(tried, key=lambda each: _rank(*each)))
+
+
+def outcomes_of(session: Session, members: ColumnElement[bool]) -> dict[str, Outcome]:
+    """A release fails wherever an unreduced script still does."""
     evidence: CompoundSelect[str, str] = union(
         select(Repro.triton, literal(SAME)).where(members, Repro.triton.is_not(None)),
         select(Repro.passes_on, literal(PASSES)).where(members, Repro.passes_on.is_not(None)),

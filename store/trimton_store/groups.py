@@ -9,7 +9,7 @@ from trimton_store.audit import SERVICE, Action, record
 from trimton_store.database import take_turn
 from trimton_store.fixes import mark_fix
 from trimton_store.likeness import group_across_log, group_key, origin_of
-from trimton_store.tables import Group, GroupKey, Novelty, Repro, State, Tag, Triage
+from trimton_store.tables import OCCURRENCES, Group, GroupKey, Novelty, Repro, State, Tag, Triage
 
 # Of equal sizes, the case that went through the most stages. Of those, the newest was tried on the most releases.
 BEST_FIRST = (
@@ -62,8 +62,13 @@ def refresh_group(session: Session, group: Group, *, releases_too: bool = True) 
     if not (smallest := session.scalar(select(Repro).where(members).order_by(*BEST_FIRST).limit(1))):
         session.delete(group)
         return
-    totals = select(func.count(), func.min(Repro.created_at), func.max(Repro.created_at)).where(members)
-    group.count, group.first_seen, group.last_seen = session.execute(totals).one()
+    totals = (
+        select(func.count(), func.min(each.created_at), func.max(each.created_at)).where(each.group_id == group.id)
+        for each in OCCURRENCES
+    )
+    (kept, *kept_ends), (group.expired, *expired_ends) = (session.execute(each).one() for each in totals)
+    ends = [end for end in (*kept_ends, *expired_ends) if end]
+    group.count, group.first_seen, group.last_seen = kept + group.expired, min(ends), max(ends)
     _follow(group, smallest)
     if releases_too:
         mark_fix(session, group)

@@ -7,9 +7,9 @@ from trimton.model.errors import BadInput
 from trimton.model.failure import RUN_STAGE
 from trimton.model.result import Status
 from trimton_store.audit import Action, Actor, name_of, record
-from trimton_store.database import now
+from trimton_store.database import now, settings_of
 from trimton_store.derived import BISECTED
-from trimton_store.github.issues import Issue
+from trimton_store.github.openings import audience_of
 from trimton_store.leases import requeue
 from trimton_store.repros import get_repro
 from trimton_store.tables import UNFINISHED, Artifact, Repro, Scope, State, Token
@@ -42,14 +42,14 @@ def finished_precedent(session: Session, repro: Repro, launch_key: str, script_k
     for other in session.scalars(same.order_by(*best).limit(CANDIDATES)).all():
         result = other.result
         is_enough = result and result.confirmation.same and (result.stats.finished or other.budget >= repro.budget)
-        if is_enough and _bot_may_quote(other, repro):
+        if is_enough and _bot_may_quote(session, other, repro):
             return other
     return None
 
 
 def running_precedent(session: Session, repro: Repro, launch_key: str) -> Repro | None:
     running = select(Repro).where(*_same_launch(session, repro, launch_key), Repro.state == State.RUNNING)
-    return next((other for other in session.scalars(running).all() if _bot_may_quote(other, repro)), None)
+    return next((other for other in session.scalars(running).all() if _bot_may_quote(session, other, repro)), None)
 
 
 def is_reduced_elsewhere(session: Session, repro: Repro) -> bool:
@@ -99,12 +99,9 @@ def _readable(session: Session, repro: Repro) -> ColumnElement[bool]:
     return Repro.owner_id.is_not(None) if is_active and token.may(Scope.READ) else Repro.owner_id == token.id
 
 
-def _bot_may_quote(other: Repro, repro: Repro) -> bool:
+def _bot_may_quote(session: Session, other: Repro, repro: Repro) -> bool:
     """A comment shows a result to all who can read its repository, which nobody decided for another's case."""
-    if not repro.github_issue or (repro.owner_id and other.owner_id == repro.owner_id):
+    if repro.github_issue and repro.owner_id and other.owner_id == repro.owner_id:
         return True
-    return bool(other.github_issue) and _repository(other) == _repository(repro)
-
-
-def _repository(repro: Repro) -> str:
-    return Issue.at(repro.github_issue or "").repository
+    settings = settings_of(session)
+    return audience_of(settings, repro) in (None, audience_of(settings, other))

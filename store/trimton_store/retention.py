@@ -1,5 +1,6 @@
-"""Erases cases by age. Each failure keeps its best case, and with it its address, status and history."""
+"""Erases cases by age. Each failure keeps its best case, and remembers when and where the others were seen."""
 
+import json
 import time
 from datetime import timedelta
 
@@ -7,11 +8,15 @@ from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
 from trimton_store.database import Database, now, take_turn
-from trimton_store.repros import erase
-from trimton_store.tables import UNFINISHED, Group, Repro
+from trimton_store.fixes import outcomes_of
+from trimton_store.github.tables import WANTED, Delivery
+from trimton_store.repros import erase, get_repro
+from trimton_store.tables import UNFINISHED, VERSIONS, ExpiredCase, Group, Repro
+from trimton_store.tags import BRANCH, COMMIT, RUN, tags_of
 
 # A backlog is worked off in short rounds, so that other writers, and a server that is told to stop, do not wait.
 ROUND_SECONDS = 5
+REMEMBERED = ("group_id", "created_at", "submitter", "triton", "target", "first_broken", *VERSIONS)
 
 
 def erase_expired(database: Database, days: float) -> int:
@@ -25,9 +30,22 @@ def erase_expired(database: Database, days: float) -> int:
                 break
             take_turn(session, "groups")
             if session.scalar(expired.where(Repro.id == repro_id)):  # It may have become the best meanwhile.
+                _remember(session, get_repro(session, repro_id))
                 erase(session, repro_id, reason=f"It was older than {days:g} days.")
                 erased += 1
     return erased
+
+
+def _remember(session: Session, repro: Repro) -> None:
+    if not repro.group_id:
+        return
+    record = ExpiredCase(**{name: getattr(repro, name) for name in REMEMBERED})
+    record.seen_at = {name: value for name, value in tags_of(repro).items() if name in (COMMIT, BRANCH, RUN)}
+    record.outcomes = json.dumps(outcomes_of(session, Repro.id == repro.id))
+    record.thread = session.scalar(
+        select(Delivery.thread).where(Delivery.repro_id == repro.id, Delivery.state.in_(WANTED))
+    )
+    session.add(record)
 
 
 def _expired(session: Session, days: float) -> Select[str]:

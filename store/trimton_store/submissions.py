@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import PureWindowsPath
 
 from sqlalchemy import func, select
@@ -21,7 +21,7 @@ from trimton_store.derived import derive
 from trimton_store.queues import CPU, Broker
 from trimton_store.settings import Settings
 from trimton_store.tables import UNFINISHED, Environment, Repro, State, Token, Triage, Upload
-from trimton_store.tags import check_tags, describe, tags_of
+from trimton_store.tags import REPOSITORY, check_tags, describe, tags_of
 
 MAX_UPLOAD_BYTES = 10 << 20
 TOO_LARGE = f"The upload is larger than the limit of {MAX_UPLOAD_BYTES >> 20} MB."
@@ -59,6 +59,10 @@ class Submission:
         hints = Hints(given.triton, given.gpu, given.text, tuple(given.requirements), given.pick)
         options = (repro.budget, repro.bisect, repro.mlir, tags_of(repro), repro.stop_at_known)
         return cls(repro.name, repro.upload.content, hints, repro.github_issue, *options)
+
+    def unposted(self) -> "Submission":
+        """Without what would send its report to GitHub."""
+        return replace(self, github_issue=None, tags={name: v for name, v in self.tags.items() if name != REPOSITORY})
 
     @property
     def file_name(self) -> str:

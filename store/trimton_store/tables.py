@@ -230,7 +230,8 @@ class Group(Row):
     kind: Mapped[str]
     stage: Mapped[str | None]
     pass_name: Mapped[str | None]
-    count: Mapped[int]
+    count: Mapped[int]  # of its cases, with those that have expired
+    expired: Mapped[int] = mapped_column(default=0, server_default="0")
     first_seen: Mapped[datetime]
     last_seen: Mapped[datetime]
     # These follow the smallest reproducer.
@@ -257,6 +258,41 @@ class Group(Row):
     upstream_issue: Mapped[str | None]
     # A merged group has no cases. It stays so that its address leads on.
     merged_into: Mapped[int | None] = mapped_column(ForeignKey("failure_groups.id", ondelete="CASCADE"), index=True)
+
+    @property
+    def kept(self) -> int:
+        return self.count - self.expired
+
+
+class ExpiredCase(Row):
+    """What a failure remembers of a case that retention has erased. It holds nothing of the upload or the result."""
+
+    __tablename__ = "expired_cases"
+    __table_args__ = (Index(None, "group_id", "created_at"),)
+
+    number: Mapped[Serial]
+    group_id: Mapped[int] = mapped_column(ForeignKey("failure_groups.id", ondelete="CASCADE"))
+    created_at: Mapped[datetime]
+    submitter: Mapped[str]
+    triton: Mapped[str | None]
+    target: Mapped[str | None]
+    torch: Mapped[str | None]
+    python: Mapped[str | None]
+    cuda: Mapped[str | None]
+    rocm: Mapped[str | None]
+    driver: Mapped[str | None]
+    first_broken: Mapped[str | None]
+    thread: Mapped[str | None]  # the issue whose comment counts it
+    seen_at: Mapped[dict[str, Any]]  # its commit, branch and run
+    outcomes: Mapped[str]  # by release. JSON as text, since Postgres cannot tell equal JSON values
+
+    @property
+    def tags(self) -> list[Tag]:
+        return [Tag(name=name, value=value) for name, value in self.seen_at.items()]
+
+
+Occurrence = Repro | ExpiredCase
+OCCURRENCES = (Repro, ExpiredCase)
 
 
 class GroupKey(Row):

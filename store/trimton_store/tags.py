@@ -10,12 +10,12 @@ from trimton.intake.machines import find_machine
 from trimton.masking import mask_line
 from trimton.model.case import Machine
 from trimton.model.errors import BadInput
-from trimton_store.tables import VERSIONS, Repro, Tag
+from trimton_store.tables import VERSIONS, Occurrence, Repro, Tag
 
 MAX_TAGS = 50
 MAX_VALUE = 500
 MAX_JSON = 100_000
-COMMIT, BRANCH, RUN = "commit", "branch", "run"
+COMMIT, BRANCH, RUN, REPOSITORY = "commit", "branch", "run", "repository"
 _NAME = re.compile(r"\w[\w./+@ -]{0,63}")
 # Keys of an environment in JSON that say something else than a tag does.
 _FIELDS = re.compile(
@@ -68,7 +68,7 @@ def tags_by_name(tags: Iterable[Tag]) -> dict[str, str]:
     return {tag.name: tag.value for tag in tags}
 
 
-def tags_of(repro: Repro) -> dict[str, str]:
+def tags_of(repro: Occurrence) -> dict[str, str]:
     return tags_by_name(repro.tags)
 
 

@@ -11,7 +11,7 @@ from trimton_store.audit import Action, Actor, list_events, name_of, record
 from trimton_store.browsing import get_group
 from trimton_store.database import take_turn
 from trimton_store.groups import move_cases, new_group, refresh_group
-from trimton_store.tables import AuditEvent, Group, GroupKey, Repro, Triage
+from trimton_store.tables import AuditEvent, ExpiredCase, Group, GroupKey, Repro, Triage
 
 MAX_NOTE = 10_000
 MAX_NAME = 200
@@ -80,9 +80,10 @@ def merge(session: Session, number: int, into: int, by: Actor) -> Group:
     assign(session, target, target.assignee or source.assignee, by)
     link(session, target, target.upstream_issue or source.upstream_issue, by)
     move_cases(session, Repro.group_id == source.id, target)
-    session.execute(update(GroupKey).filter_by(group_id=source.id).values(group_id=target.id))
+    for table in (GroupKey, ExpiredCase):
+        session.execute(update(table).filter_by(group_id=source.id).values(group_id=target.id))
     session.execute(update(Group).filter_by(merged_into=source.id).values(merged_into=target.id))
-    source.merged_into, source.count = target.id, 0
+    source.merged_into, source.count, source.expired = target.id, 0, 0
     source.message, source.essence, source.function, source.origin = "", None, None, None  # its cases may be erased
     refresh_group(session, target)
     return target
@@ -95,7 +96,7 @@ def split(session: Session, number: int, cases: Collection[str], by: Actor) -> G
     leaving = session.scalars(select(Repro).where(members, chosen).order_by(Repro.number)).all()
     if strangers := set(cases) - {repro.id for repro in leaving}:
         raise BadInput(f"Case {min(strangers)[:60]} is not a case of failure {old.id}.")
-    if not 0 < len(leaving) < old.count:
+    if not 0 < len(leaving) < old.kept:
         raise BadInput("Choose some of the failure's cases to split off, and leave at least one.")
     session.add(new := new_group(leaving[0]))
     session.flush()

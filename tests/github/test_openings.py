@@ -10,10 +10,15 @@ from tests.github.fake import APP_ID, INSTALLATION_TOKEN, REPOSITORY, Answer, af
 from tests.github.results import ANOTHER, NO_FAILURE, forgotten, on_sqlite
 from tests.stored import FAILURE, RESULT, column, deliver, submission, take
 from trimton.model.errors import BadInput
+from trimton.model.failure import RUN_STAGE
 from trimton_store import repros, triage
 from trimton_store.audit import list_events
+from trimton_store.github.openings import audience_of
 from trimton_store.leases import hold
-from trimton_store.settings import load_settings
+from trimton_store.precedents import finished_precedent
+from trimton_store.settings import Settings, load_settings
+from trimton_store.tables import Repro, Tag
+from trimton_store.tokens import create_token, find_token
 
 
 @pytest.fixture
@@ -22,8 +27,8 @@ def bot(bot):
     return bot
 
 
-def upload(bot, result=RESULT, **tags):
-    repro_id = bot.add_case(result, issue=None, tags=tags)
+def upload(bot, result=RESULT, repository=REPOSITORY, **tags):
+    repro_id = bot.add_case(result, issue=None, tags=tags | ({"repository": repository} if repository else {}))
     bot.work()
     return repro_id
 
@@ -37,7 +42,7 @@ def change(bot, *arguments):
 
 
 def test_a_failure_opens_one_issue_which_follows_it_from_closing_to_coming_back(bot, github):
-    first = bot.add_case(issue=None)
+    first = bot.add_case(issue=None, tags={"repository": REPOSITORY})
     upload(bot, repository=REPOSITORY.upper())
     [issue] = github.issues.values()
     assert issue["title"] == "Compiler assertion in tritongpu-coalesce: Assertion `a < b' failed in coalesce"
@@ -91,15 +96,55 @@ def test_nothing_else_opens_an_issue(bot, github):
 
 
 @on_sqlite
-def test_a_case_of_another_repository_stays_out_of_the_issue_and_so_does_its_reused_result(bot, github):
-    upload(bot)
-    secret = upload(bot, repository="acme/secret")
-    bot.store.submit(submission(), "ada")
-    lease = take(bot.store)
+def test_only_a_case_that_names_the_repository_is_shown_there(bot, github):
+    private = replace(RESULT, failure=replace(FAILURE, stage=RUN_STAGE, pass_name=None, function="moonshot"))
+    cases = [upload(bot, private, repository) for repository in (None, None, "acme/secret")]
+    [issue] = github.issues.values()
+    assert issue["title"] == "Compiler assertion (failure 1)" and "not posted here" in issue["body"]
+    assert not github.comments and [column(bot.store, case, "github_issue") for case in cases] == [None] * 3
+    shown = upload(bot, private)
     with bot.store.database.write() as session:
-        hold(session, lease).reused_from = secret
-    deliver(bot.store, lease)
-    assert [column(bot.store, case, "github_issue") for case in (secret, lease.repro_id)] == [None, None]
+        secret = create_token(session, "ada")
+    bot.client.post(f"/repro/{shown}/rerun", headers={"Authorization": f"Bearer {secret}"}).raise_for_status()
+    deliver(bot.store, take(bot.store), private)
+    bot.work()
+    assert "Reported here" not in github.bot_comments(100)[0]
+
+
+@pytest.mark.parametrize(("host", "audience"), [("github.com", REPOSITORY), ("git.example.org", None)])
+def test_a_fork_on_another_github_is_another_repository(host, audience):
+    tags = {"repository": REPOSITORY, "run": f"https://{host}/{REPOSITORY}/actions/runs/1"}
+    case = Repro(tags=[Tag(name=name, value=value) for name, value in tags.items()])
+    assert audience_of(Settings(github_repos=REPOSITORY, github_open_issues=REPOSITORY), case) == audience
+
+
+@on_sqlite
+def test_a_case_that_will_be_shown_reuses_no_result_that_was_not(bot):
+    with bot.store.database.write() as session:
+        token = find_token(session, create_token(session, "ci"))
+
+    def reused(**tags):
+        bot.store.submit(submission(tags=tags), token)
+        lease = take(bot.store)
+        with bot.store.database.write() as session:
+            case = hold(session, lease)
+            case.launch_key = case.script_key = "same"
+            source = finished_precedent(session, case, "same", "same")
+        deliver(bot.store, lease, replace(RESULT, confirmed=2, confirmation_runs=2))
+        return source is not None
+
+    assert [reused(), reused(repository="acme/secret")] == [False, True]
+    assert [reused(repository=REPOSITORY) for _ in range(2)] == [False, True]
+
+
+@on_sqlite
+def test_the_issue_is_reopened_though_the_job_that_saw_the_failure_again_fails(bot, github):
+    upload(bot)
+    change(bot, "closed", "completed")
+    bot.store.submit(submission(), "ada")
+    deliver(bot.store, lease := take(bot.store), final=False)
+    bot.fail(lease)
+    assert github.issues[100]["state"] == "open"
 
 
 @on_sqlite

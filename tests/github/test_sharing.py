@@ -9,10 +9,11 @@ from tests.filled import RELEASE, fill_as_revision_0004
 from tests.github.events import command, comment_event, issue_url, send
 from tests.github.rendered import Rendered
 from tests.github.results import ANOTHER, NEEDS_GPU, NO_FAILURE, forgotten, on_sqlite, sized
-from tests.stored import RESULT, column, deliver, take
+from tests.stored import RESULT, age, column, deliver, take
 from trimton_store import triage
 from trimton_store.github.tables import Delivery
 from trimton_store.migrate import migrate
+from trimton_store.retention import erase_expired
 
 
 def scripts(github, issue=1):
@@ -33,6 +34,13 @@ def test_the_comment_shows_the_best_case_that_was_sent_there_and_counts_the_rest
     assert history.startswith("Reported here 3 times") and history.index("a" * 12) < history.index("c" * 12)
     assert "@" not in Rendered(comment).prose
     assert bot.status(last).comment_url == f"{issue_url()}#issuecomment-{min(github.comments)}"
+
+    age(bot.store, 9)
+    erase_expired(bot.store.database, 1)
+    bot.add_case(sized(60))
+    bot.work()
+    history = github.bot_comments(1)[0].split("\n\n")[1]
+    assert history.startswith("Reported here 4 times") and "a" * 12 in history
 
 
 def test_cases_that_end_together_are_not_posted_twice_by_several_workers(bot, github):

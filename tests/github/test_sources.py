@@ -149,6 +149,15 @@ def test_a_linked_comment_wins_and_only_this_repositorys_is_read_with_the_token(
 
 
 @on_sqlite
+def test_a_linked_issue_is_not_followed_into_another_repository_that_the_token_can_read(bot, github):
+    moved = error(301, "Moved Permanently", location=f"{github.url}/repos/acme/other/issues/5")
+    github.faults["GET"] += [lambda proceed: proceed(), moved]  # the first asks for the permission
+    command(bot, f"/minimize {issue_url(7)}")
+    assert "The linked issue has moved" in question(bot, github)
+    assert not any("acme/other" in call.path for call in github.calls)
+
+
+@on_sqlite
 @pytest.mark.parametrize(
     ("link", "path", "content"),
     [

@@ -1,7 +1,6 @@
 """The submit page."""
 
 from contextlib import suppress
-from dataclasses import replace
 from secrets import token_hex
 from typing import Annotated, Any
 
@@ -31,7 +30,7 @@ def start(request: Request, service: Service, token: Submitter, like: Annotated[
         repro = get_repro(session, like)
         earlier = Submission.of(repro)
     # A case with a result has its comment, and a second one is for the user to ask for.
-    draft = Draft.like(replace(earlier, github_issue=None) if repro.status else earlier, like)
+    draft = Draft.like(earlier.unposted() if repro.status else earlier, like)
     return _page(Reading(request, token, draft, earlier))
 
 

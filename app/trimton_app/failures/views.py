@@ -7,10 +7,10 @@ from sqlalchemy.orm import Session
 
 from trimton.model.failure import Kind
 from trimton.model.result import Outcome
-from trimton_app.repros.views import Listed, View
+from trimton_app.repros.views import Listed, Tags, Versions, View
 from trimton_store.audit import Action
 from trimton_store.browsing import daily_counts, first_and_last
-from trimton_store.tables import AuditEvent, Group, Triage
+from trimton_store.tables import AuditEvent, Group, Repro, Triage
 from trimton_store.triage import merged_numbers
 
 DAYS = 30
@@ -28,7 +28,8 @@ class FailureSummary(View):
     message: str
     signature: str
     origin: str | None = Field(description="FILE::KERNEL, where the kernel is part of what tells it from others.")
-    count: int = Field(description="Of its cases.")
+    count: int = Field(description="Of its cases, with those that have expired.")
+    expired: int = Field(description="How many of them retention has erased.")
     first_seen: datetime
     last_seen: datetime
     first_broken: str | None
@@ -47,10 +48,21 @@ class Day(View):
     count: int
 
 
+class Expired(Versions):
+    """A case that retention has erased."""
+
+    id: None = None
+    submitter: str
+    created_at: datetime
+    triton: str | None
+    target: str | None
+    tags: Tags
+
+
 class FailureDetail(FailureSummary):
     releases: dict[str, Outcome] = Field(description="Over all its cases. Where they disagree, a failure counts.")
-    first: Listed = Field(description="Where it was first seen.")
-    last: Listed
+    first: Listed | Expired = Field(description="Where it was first seen.")
+    last: Listed | Expired
     days: list[Day] = Field(description=f"Its occurrences on each of the last {DAYS} days, in UTC.")
     merged: list[int] = Field(description="The failures that were merged into it. Their numbers lead here.")
 
@@ -73,7 +85,9 @@ class History(View):
 
 
 def detail_of(session: Session, group: Group) -> FailureDetail:
-    first, last = map(Listed.model_validate, first_and_last(session, group))
+    first, last = (
+        (Listed if isinstance(each, Repro) else Expired).model_validate(each) for each in first_and_last(session, group)
+    )
     return FailureDetail(
         **dict(FailureSummary.model_validate(group)),
         releases=group.outcomes or {},

@@ -79,7 +79,7 @@ async def hand_in(
 async def hand_in_again(request: Request, token: Token, repro_id: str, key: str | None) -> Repro:
     """The new case is the token's, and the old one stays as it is. Nobody asked for news on the issue."""
     earlier = await run_in_threadpool(earlier_submission, request.app.state.store, repro_id)
-    return await hand_in(request, token, replace(earlier, github_issue=None, stop_at_known=False), rerun=True, key=key)
+    return await hand_in(request, token, replace(earlier.unposted(), stop_at_known=False), rerun=True, key=key)
 
 
 def earlier_submission(store: Store, repro_id: str) -> Submission:

@@ -13,6 +13,8 @@ from trimton_store.tables import Novelty, Repro, State
 from trimton_store.tags import tags_by_name
 from trimton_store.workers import is_served, waiting_for
 
+Tags = Annotated[dict[str, str], BeforeValidator(lambda tags: tags if isinstance(tags, dict) else tags_by_name(tags))]
+
 
 class View(BaseModel):
     model_config = ConfigDict(from_attributes=True, frozen=True)
@@ -53,9 +55,7 @@ class Listed(Versions):
     first_broken: str | None
     group_id: int | None = Field(serialization_alias="group")
     novelty: Novelty | None
-    tags: Annotated[
-        dict[str, str], BeforeValidator(lambda tags: tags if isinstance(tags, dict) else tags_by_name(tags))
-    ]
+    tags: Tags
 
 
 class Listing(View):

@@ -1,35 +1,38 @@
 """The issue that is opened for a new failure, where the operator has turned that on."""
 
+import re
+
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from trimton_store.database import now, settings_of
-from trimton_store.github.issues import Issue
+from trimton_store.github.issues import Issue, refusal
 from trimton_store.github.tables import Delivery, DeliveryState, new_delivery
 from trimton_store.settings import Settings
-from trimton_store.tables import Group, Repro, State, Triage
-from trimton_store.tags import tags_of
+from trimton_store.tables import UNFINISHED, Group, Repro, State, Triage
+from trimton_store.tags import REPOSITORY, RUN, tags_of
 
-REPOSITORY = "repository"  # the tag
+_ACTIONS_RUN = re.compile(r"https?://(?P<host>[\w.-]+)\S*/actions/runs/")
 
 
-def repository_for(settings: Settings, repro: Repro) -> str | None:
-    """The case's own, or else the first. One that names another repository is not published in these."""
-    if not settings.github_open_issues:
+def audience_of(settings: Settings, repro: Repro) -> str | None:
+    """The repository whose readers may see the case's report. Only its upload can name one."""
+    if repro.github_issue:
+        return Issue.at(repro.github_issue).repository
+    tags = tags_of(repro)
+    named = tags.get(REPOSITORY, "").lower()
+    # A private fork on another GitHub may have the same name.
+    if (run := _ACTIONS_RUN.match(tags.get(RUN, ""))) and refusal(settings, Issue(run["host"].lower(), named, 0)):
         return None
-    repositories = settings.github_open_issues.split(",")
-    named = tags_of(repro).get(REPOSITORY, repositories[0]).lower()
-    return named if named in repositories else None
+    return named if named and named in settings.github_open_issues.split(",") else None
 
 
 def note_ending(session: Session, repro: Repro) -> None:
     """Only a finished case's failure is certain. It may give the case its failure's issue."""
     settings = settings_of(session)
-    if not settings.github_open_issues or repro.state != State.DONE or not (group := repro.group):
+    if not settings.github_open_issues or repro.state in UNFINISHED or not (group := repro.group):
         return
-    repository = None if repro.github_issue else repository_for(settings, repro)
-    if repository and _is_borrowed(session, repro, repository):
-        repository = None
+    repository = _repository_for(settings, repro)
     family = Delivery.failure_id.in_(select(Group.id).where(or_(Group.id == group.id, Group.merged_into == group.id)))
     opening = session.scalar(select(Delivery).where(family).order_by(Delivery.failure_id != group.id, Delivery.id))
     if not opening:
@@ -41,18 +44,17 @@ def note_ending(session: Session, repro: Repro) -> None:
     elif opening.issue:
         if group.regressed_by == repro.id:
             _make_due(session, opening)
-        if repository == Issue.at(opening.issue).repository:
+        if repository == Issue.at(opening.issue).repository == audience_of(settings, repro):
             repro.github_issue = opening.issue
     elif opening.state == DeliveryState.FAILED and repository == opening.thread:
         _make_due(session, opening)
 
 
-def _is_borrowed(session: Session, repro: Repro, repository: str) -> bool:
-    """Its result is that of a case which was not meant for this repository."""
-    source = session.scalar(select(Repro).filter_by(id=repro.reused_from)) if repro.reused_from else None
-    if source and source.github_issue:
-        return Issue.at(source.github_issue).repository != repository
-    return source is not None and repository_for(settings_of(session), source) != repository
+def _repository_for(settings: Settings, repro: Repro) -> str | None:
+    """Where the case's failure would get its issue."""
+    if repro.state != State.DONE or repro.github_issue:
+        return None
+    return audience_of(settings, repro) if REPOSITORY in tags_of(repro) else settings.github_open_issues.split(",")[0]
 
 
 def _is_first(session: Session, repro: Repro) -> bool:

@@ -8,13 +8,14 @@ from sqlalchemy import Select, func, or_, select
 from sqlalchemy.orm import Session
 
 from trimton.report.markup import Code, Part, element, markdown
+from trimton_store.browsing import ends_of
 from trimton_store.github.comment import report_comment
 from trimton_store.github.markers import failure_markers, marker, script_marker
 from trimton_store.github.outbox import has_news
-from trimton_store.github.tables import Delivery, DeliveryState
+from trimton_store.github.tables import WANTED, Delivery
 from trimton_store.groups import BEST_FIRST
 from trimton_store.settings import Settings
-from trimton_store.tables import UNFINISHED, Repro, State
+from trimton_store.tables import UNFINISHED, ExpiredCase, Occurrence, Repro, State
 from trimton_store.tags import BRANCH, COMMIT, tags_of
 
 COMMIT_CHARACTERS = 12
@@ -63,24 +64,26 @@ def _text(session: Session, settings: Settings, repro: Repro, delivery: Delivery
     if not repro.group_id:
         return markdown(report_comment(session, settings, repro))
     is_this = Repro.id == repro.id
-    is_wanted = or_(is_this, Delivery.state.in_((DeliveryState.PENDING, DeliveryState.POSTED)))
+    is_wanted = or_(is_this, Delivery.state.in_(WANTED))
     cases = select(Repro).join(Delivery, Delivery.repro_id == Repro.id)
     cases = cases.where(Delivery.thread == delivery.thread, Repro.group_id == repro.group_id, is_wanted)
     best = session.scalar(cases.where(or_(is_this, Repro.state == State.DONE)).order_by(*BEST_FIRST).limit(1))
-    return markdown(report_comment(session, settings, best or repro, list(_history(session, cases, repro))))
+    expired = select(ExpiredCase).filter_by(group_id=repro.group_id, thread=delivery.thread)
+    return markdown(report_comment(session, settings, best or repro, list(_history(session, cases, expired, repro))))
 
 
-def _history(session: Session, cases: Select[Repro], repro: Repro) -> Iterator[Part]:
+def _history(session: Session, cases: Select[Repro], expired: Select[ExpiredCase], repro: Repro) -> Iterator[Part]:
     if repro.group and repro.group.regressed_by:
         yield element("p", element("strong", "This failure was resolved, and has come back."))
-    if (count := session.scalar(select(func.count()).select_from(cases.subquery())) or 0) > 1:
-        first, last = (session.scalars(cases.order_by(by).limit(1)).one() for by in (Repro.number, Repro.number.desc()))
+    count = sum(session.scalar(select(func.count()).select_from(each.subquery())) or 0 for each in (cases, expired))
+    if count > 1:
+        first, last = ends_of(session, cases, expired)
         yield element(
             "p", f"Reported here {count} times: first ", *_sighting(first), ", and last ", *_sighting(last), "."
         )
 
 
-def _sighting(repro: Repro) -> Iterator[Part]:
+def _sighting(repro: Occurrence) -> Iterator[Part]:
     tags = tags_of(repro)
     details = [repro.triton, repro.target, tags.get(BRANCH), tags.get(COMMIT, "")[:COMMIT_CHARACTERS]]
     yield f"on {repro.created_at:%Y-%m-%d}"

@@ -23,6 +23,9 @@ class DeliveryState(StrEnum):
     CLOSED = "closed"  # a command that needs no comment of its own, or an issue that has been opened
 
 
+WANTED = (DeliveryState.PENDING, DeliveryState.POSTED)
+
+
 class Delivery(Row):
     """A case's report for an issue, the reply to a `/minimize`, a failure's own issue, or an event for the webhook."""
 

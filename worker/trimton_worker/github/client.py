@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from urllib.parse import quote, urlencode
@@ -45,7 +45,9 @@ class IssueClient:
         self._api.send("POST", f"{self._repository}/issues/comments/{comment_id}/reactions", {"content": "eyes"})
 
     def post(self, path: str) -> Post:
-        return self._api.get(Post, f"{self._repository}/{path}")
+        """Never from another repository, to which its issue may have been moved to hide it."""
+        only_here = self.settings.model_copy(update={"github_repos": self.issue.repository})
+        return replace(self._api, settings=only_here).get(Post, f"{self._repository}/{path}")
 
     def create(self, body: str) -> Comment:
         return parsed(Comment, self._api.send("POST", self._comments_path, {"body": body}))

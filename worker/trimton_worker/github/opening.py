@@ -1,7 +1,7 @@
 """One attempt to open a failure's issue, or to open it again. The report itself is a comment like any other."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -14,6 +14,7 @@ from trimton_store.github import sending
 from trimton_store.github.closings import note_state, status_after
 from trimton_store.github.comment import masked_line
 from trimton_store.github.markers import failure_markers
+from trimton_store.github.openings import audience_of
 from trimton_store.github.outbox import note_change
 from trimton_store.github.tables import Delivery, DeliveryState
 from trimton_store.leases import LeaseLost
@@ -26,6 +27,8 @@ from trimton_worker.github.shapes import OpenedIssue
 
 TITLE_CHARACTERS = 200  # GitHub allows 256
 MAX_CASES = 100  # that ended while the issue was being opened
+REPORT_FOLLOWS = "The report follows in a comment, and is kept up to date."
+REPORT_WITHHELD = "Its upload did not name this repository, so the report is not posted here."
 
 
 @dataclass(frozen=True)
@@ -81,14 +84,18 @@ class OpeningAttempt:
     def _words(self, repro: Repro) -> tuple[str, str]:
         failure = repro.result.to_result({}).failure if repro.result else None
         assert failure
-        line = masked_line(repro, f"{describe(failure)}: {headline(failure)}")
-        title = textwrap.shorten(line[:1].upper() + line[1:], TITLE_CHARACTERS, placeholder=" …")
         name, page = f"failure {repro.group_id}", self.store.settings.page_url(f"failures/{repro.group_id}")
+        if audience_of(self.store.settings, repro) == self.delivery.thread:
+            line, report = f"{describe(failure)}: {headline(failure)}", REPORT_FOLLOWS
+        else:  # The message and the names are the upload's own.
+            line, report = f"{describe(replace(failure, function=None))} ({name})", REPORT_WITHHELD
+        line = masked_line(repro, line)
+        title = textwrap.shorten(line[:1].upper() + line[1:], TITLE_CHARACTERS, placeholder=" …")
         text = element(
             "p",
             "Trimton opened this issue for ",
             element("a", name, label=page) if page else name,
-            ", which it had not seen before. The report follows in a comment, and is kept up to date."
+            f", which it had not seen before. {report}"
             " Closing the issue resolves the failure, and it is opened again if the failure comes back.",
         )
         return title, markdown(text)

@@ -14,7 +14,7 @@ from trimton_store.github.outbox import Command
 from trimton_store.submissions import MAX_UPLOAD_BYTES
 from trimton_worker.github.client import IssueClient
 from trimton_worker.github.downloads import Downloads, NotPublic, TooLarge, Unavailable
-from trimton_worker.github.faults import Missing, Outage
+from trimton_worker.github.faults import Missing, Outage, Refused
 from trimton_worker.github.links import FileLink, GistLink, Link, PostLink, anchor_of, read_link, urls_in
 from trimton_worker.github.shapes import Comment, Gist, GistFile, Post
 
@@ -109,6 +109,8 @@ class Sources:
             return self.github.post(path)
         except Missing:
             raise Unavailable("does not exist.") from None
+        except Refused:
+            raise Unavailable("has moved, or cannot be read.") from None
 
     def _gist(self, link: GistLink) -> Iterator[tuple[str, bytes]]:
         """Python files go together, since one may import another."""
