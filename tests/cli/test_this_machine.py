@@ -64,6 +64,13 @@ def test_a_failure_from_another_machine_is_not_given_this_ones_versions(seen):
     assert seen("issue.md", f"It fails.\n```python\n{BAD_RANGE}```") == (None, [], None)
 
 
+def test_this_machines_torch_overrides_neither_the_inputs_release_nor_its_versions(seen, monkeypatch):
+    monkeypatch.setattr(this_machine, "_torch_versions", lambda: {"__version__": "2.9.1"})
+    assert seen("a.py", f"# Fails with Triton 3.5.1, driver 550.54.15.\n{BAD_RANGE}")[2] == "550.54.15"
+    monkeypatch.setattr(this_machine, "installed_release", lambda: None)
+    assert seen("a.py", f"# Captured with Triton 3.3.1 on sm_80: frontend error\n{BAD_RANGE}")[0] == "3.3.1"
+
+
 def test_torchs_versions_are_read_without_importing_it(tmp_path, monkeypatch):
     (tmp_path / "version.py").write_text(
         "__version__ = '2.9.0+rocm6.4'\ncuda: Optional[str] = None\nhip: Optional[str] = '6.4.43484-123eb5128'\n"

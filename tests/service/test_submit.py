@@ -58,6 +58,7 @@ def test_a_refusal_is_one_line(submit, api):
         "revoked": submit("a.py", BAD_RANGE, "--token", "wrong", server=api.url),
         "TRIMTON_TOKEN": submit("a.py", BAD_RANGE, server=api.url),
         "takes a URL": submit("a.py", BAD_RANGE, server="localhost:8000"),
+        "no user name or password": submit("a.py", BAD_RANGE, server=api.url.replace("//", "//ada:secret@")),
         "3600": submit("a.py", BAD_RANGE, "--budget", "9999"),
     }
     for words, run in refusals.items():
@@ -130,5 +131,5 @@ def test_of_a_command_only_the_failing_launch_is_sent(api, tmp_path, monkeypatch
     case = json.loads(run.stdout)
     api.client.post(f"/repro/{case['id']}/cancel")
     script = api.file(case["id"], "upload")
-    assert (case["name"], case["environment"]["targets"]) == ("captured.py", ["sm_80"])
+    assert (case["name"], case["environment"]["targets"]) == ("captured_train.py", ["sm_80"])
     assert "tl.arange" in script and "private" not in script

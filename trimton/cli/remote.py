@@ -46,7 +46,7 @@ class Remote:
             time.sleep(POLL_SECONDS)
 
     def page(self, path: str) -> str:
-        return f"{str(self.url.copy_with(userinfo=b'')).rstrip('/')}/{path}"
+        return f"{str(self.url).rstrip('/')}/{path}"
 
     def download(self, repro_id: str, name: str) -> str:
         return self._request("GET", f"repro/{repro_id}/files/{quote(name)}", patience=OUTAGE_SECONDS).text
@@ -86,6 +86,8 @@ def is_unfinished(case: Mapping[str, Any]) -> bool:
 def _parse(server: str) -> httpx.URL:
     try:
         url = httpx.URL(server.strip())
+        if url.userinfo:  # It would be sent in place of the token, and be printed.
+            raise BadInput("--server takes no user name or password. Give the token with TRIMTON_TOKEN.")
         if url.scheme in ("http", "https") and url.host:
             return url
     except httpx.InvalidURL:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import sys
 import tempfile
 import time
@@ -35,6 +36,7 @@ from trimton.report.document import ResultDocument
 
 INTERRUPTED = 130
 MOST_CHANGES = 10  # that are listed for one file
+MODULE_CHARACTERS = 60
 
 
 @click.command(cls=source.TakesCommand)
@@ -107,8 +109,9 @@ def submit(
         upload = packed(path, hints)
     else:
         options = Options(budget=fields["budget"], bisect=False, allow_write=allow_write, unconfined=unconfined)
+        name, text = _capture(hints, options, show_output, as_json)
         with tempfile.TemporaryDirectory(prefix="trimton-") as scratch:
-            (script := Path(scratch, "captured.py")).write_text(_capture(hints, options, show_output, as_json), "utf-8")
+            (script := Path(scratch, name)).write_text(text, "utf-8")
             upload, fields["pick"] = packed(script, replace(hints, pick=1)), 1
 
     detected = {} if no_detect else ci_tags(os.environ)
@@ -128,19 +131,27 @@ def submit(
     _end(remote, case, folder, as_json)
 
 
-def _capture(hints: Hints, options: Options, show_output: bool, as_json: bool) -> str:
-    """Exits where the command has no failing launch."""
+def _capture(hints: Hints, options: Options, show_output: bool, as_json: bool) -> tuple[str, str]:
+    """The script's name and text. Exits where the command has no failing launch."""
     with stop_on_signal() as stop, terminal.LiveProgress(show_output) as live:
         result, script = pipeline.capture(source.read(None, hints), options, live.show, stop)
     tell(result.summary, *result.notes, *(f"Also failed: {brief(other)}" for other in result.other_failures))
     if script:
-        return script
+        return _captured_name(result), script
     if as_json:
         click.echo(json.dumps({"id": None, "result": ResultDocument.of(result).to_json()}, indent=2))
     if result.failure and result.status is Status.MINIMIZED:
         raise CannotRun(f"No launch is to blame, so nothing was sent: {brief(result.failure)}")
     tell("Nothing was sent.")
     sys.exit(result.exit_code)
+
+
+def _captured_name(result: Result) -> str:
+    """The server tells kernels of one name apart by their file, so the script is named after it."""
+    if not (result.origin and result.origin.source):
+        return "captured.py"
+    module = re.sub(r"\W+", "_", result.origin.source.file.removesuffix(".py"))
+    return f"captured_{module[-MODULE_CHARACTERS:]}.py"
 
 
 def _tags(given: Sequence[str], detected: dict[str, str]) -> list[str]:

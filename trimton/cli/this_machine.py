@@ -5,6 +5,7 @@ import os
 import platform
 import re
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from trimton.cli.ci import ci_tags
@@ -20,7 +21,8 @@ _ASSIGNED = re.compile(r"""^(__version__|cuda|hip)\b[^=\n]*= *['"]([\w.+-]+)['"]
 def environment_for(case: Case, hints: Hints) -> str:
     """Empty where the failure was seen on another machine. It never overrides what the input says."""
     said, installed = case.environment, installed_release()
-    is_of_another_release = said.triton and not hints.triton and installed not in (said.triton, said.build)
+    is_installed = installed and installed in (said.triton, said.build)
+    is_of_another_release = said.triton and not hints.triton and not is_installed
     if is_of_another_release or not (case.trusted or ci_tags(os.environ)):
         return ""
     torch = _torch_versions()
@@ -34,9 +36,11 @@ def environment_for(case: Case, hints: Hints) -> str:
         "ROCm": torch.get("hip"),
         "Driver": _driver(),
     }
+    stated = {name for name, version in asdict(said.machine).items() if version}
+    lines = [f"{name}: {value}" for name, value in facts.items() if value and name.lower() not in stated]
     settings = "\n".join(f"{name}={os.environ[name]}" for name in sorted(ALLOWED & os.environ.keys()))
     switches = [f"{name}={value}" for name, value in find_switches(settings).items() if name not in said.switches]
-    return "\n".join([*(f"{name}: {value}" for name, value in facts.items() if value), *switches])
+    return "\n".join([*lines, *switches])
 
 
 def _torch_versions() -> dict[str, str]:
