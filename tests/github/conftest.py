@@ -1,5 +1,7 @@
+import ssl
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cache
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -25,6 +27,8 @@ from trimton_worker.github.api import connect
 from trimton_worker.github.dispatcher import deliver_next
 
 __all__ = ["postgres", "store"]
+
+_tls_context = cache(ssl.create_default_context)
 
 
 @dataclass
@@ -95,6 +99,12 @@ class Bot:
     def jobs(self):
         with self.store.database.read() as session:
             return list(session.scalars(select(Repro)))
+
+
+@pytest.fixture(autouse=True)
+def _certificates_are_read_once(monkeypatch):
+    """Each HTTP client would read them anew, though the stand-in has no TLS."""
+    monkeypatch.setattr(ssl, "create_default_context", _tls_context)
 
 
 @pytest.fixture

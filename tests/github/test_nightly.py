@@ -1,30 +1,44 @@
 """A team's CI feeds a fleet: Postgres, Redis, Celery, the real compiler and the real command."""
 
 import json
-import subprocess
+
+from click.testing import CliRunner
 
 from tests.github.events import github_settings, issue_url
 from tests.github.fake import REPOSITORY
 from tests.github.rendered import Rendered
-from tests.scripts import BAD_RANGE
-from tests.servers import TOKEN, Api, Worker, fleet_settings, program, service_environment, wait_for
+from tests.servers import TOKEN, Api, Worker, fleet_settings, wait_for
+from trimton.cli import main
 
 COMMITS = [digit * 40 for digit in "1234"]
+# Nearly minimal, and without torch, since every trial and every import costs seconds.
+SCRIPT = """\
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def fill():
+    tl.arange(0, 3) + 1
+
+
+fill[(1,)]()
+"""
 
 
 def test_one_failure_from_three_commits_is_reduced_and_posted_once_and_regresses_once_resolved(
-    github, postgres, tmp_path
+    github, postgres, tmp_path, monkeypatch
 ):
-    (tmp_path / "repro.py").write_text(BAD_RANGE)
+    (tmp_path / "repro.py").write_text(SCRIPT)
+    monkeypatch.chdir(tmp_path)
 
     def ci_job(commit):
         job = {"ACTIONS": "true", "SHA": commit, "REF_NAME": "main", "HEAD_REF": "", "RUN_ID": commit[0]}
         job |= {"SERVER_URL": "https://github.com", "REPOSITORY": REPOSITORY, "RUN_ATTEMPT": "1"}
-        variables = service_environment(server=api.url, token=TOKEN) | {f"GITHUB_{k}": v for k, v in job.items()}
+        variables = {"TRIMTON_SERVER": api.url, "TRIMTON_TOKEN": TOKEN} | {f"GITHUB_{k}": v for k, v in job.items()}
         options = ["--triton", "3.6.0", "--gpu", "H100", "--no-bisect", "--json", "--github-issue", issue_url()]
-        command = [program("trimton"), "submit", "repro.py", *options]
-        run = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
-        assert run.returncode == 0, run.stderr
+        run = CliRunner().invoke(main, ["submit", "repro.py", *options], env=variables, catch_exceptions=False)
+        assert run.exit_code == 0, run.stderr
         case = json.loads(run.stdout)
         wait_for(lambda: get(f"/repro/{case['id']}/github")["delivery"]["state"] == "posted")
         return case
