@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, exists, func, select, union_all
 from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 
+from trimton_store.database import is_sqlite
 from trimton_store.search import holding_words
 from trimton_store.tables import FILTERED, VERSIONS, Group, Repro, Tag
 from trimton_store.tags import COMMIT
@@ -96,10 +97,11 @@ def _of_version(session: Session, column: InstrumentedAttribute[str | None], sta
     values = [each for each in distinct_values(session, column) if re.match(rf"{re.escape(start)}(?!\d)", each)]
     if len(values) < 2 or not session.scalar(select(Repro.number).where(column.in_(values)).offset(10 * FEW).limit(1)):
         return [column.in_(values)]
-    # The index would give many cases, all to be sorted. So it only bounds them; `+ ""` keeps it from more.
+    # The index would give many cases, all to be sorted. So it bounds them, and they are read in order.
     ends = [select(end(Repro.number)).where(column == value) for value in values for end in (func.min, func.max)]
     numbers = list(filter(None, session.scalars(union_all(*ends)))) if len(ends) <= MOST_ENDS else []
-    return [(column + "").in_(values), *([Repro.number.between(min(numbers), max(numbers))] if numbers else [])]
+    unindexed = column + "" if is_sqlite(session) else column  # Postgres sees that by itself
+    return [unindexed.in_(values), *([Repro.number.between(min(numbers), max(numbers))] if numbers else [])]
 
 
 def _between(session: Session, since: datetime | None, until: datetime | None) -> list[ColumnElement[bool]]:
