@@ -10,7 +10,7 @@ from trimton.probe.detections import Clue, Coverage, DetectedFault, LoadedValue,
 from trimton.probe.launches import SourceLine
 from trimton.probe.reports import Race
 from trimton.problems.device.findings import Source
-from trimton.report.claims.coverage import amount
+from trimton.report.claims.coverage import amount, ruled_out
 from trimton.report.claims.notes import sentences
 
 OVERFLOWS = "An offset overflows 32 bits."
@@ -109,6 +109,7 @@ def _until_then(evidence: Evidence) -> Iterator[str]:
 @sentences.register
 def _nothing_found(interpreted: InterpretedRun, _evidence: Evidence) -> Iterator[str]:
     run = interpreted.run
+    yield from filter(None, [ruled_out(interpreted)])  # where the headline has something else to say
     if seen := run.facts.coverage:
         yield from _limits(seen)
     if wrong := run.facts.wrong_values:

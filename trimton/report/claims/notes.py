@@ -12,6 +12,7 @@ from trimton.model.observation import Code, Doubt, Observation, Purpose
 from trimton.model.records import FirstRun, Reason
 from trimton.model.stack import Stack
 from trimton.model.tests import WrittenTest
+from trimton.model.trial import INTERPRET
 from trimton.report.claims.bisection import bisection_of, control_of
 from trimton.report.claims.loose_ends import is_closed
 from trimton.report.claims.omissions import OMISSIONS
@@ -75,7 +76,7 @@ def _first_run(first: FirstRun, evidence: Evidence) -> Iterator[str]:
     yield from (each.message for each in run.left_out[:MOST_LEFT_OUT])
     if len(run.left_out) > MOST_LEFT_OUT:
         yield f"{len(run.left_out) - MOST_LEFT_OUT} more tests could not run."
-    if run.incidents and evidence.case.command:
+    if run.incidents and evidence.case.command and first.trial.action != INTERPRET:
         yield "The command ran once. In all later runs its failing launch stands for the original."
     if run.incidents and run.facts.capture_error and not run.incidents[0].launch:
         yield f"The launch could not be taken out of the script: {run.facts.capture_error[:EXIT_CHARACTERS]}"
