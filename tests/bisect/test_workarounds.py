@@ -2,12 +2,14 @@
 
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from tests.jobs import diagnosed
 from trimton.bisect.joining import joined
 from trimton.bisect.seeking import seek_workarounds
+from trimton.bisect.workaround_module import module_for
 from trimton.intake import read_case, read_command
 from trimton.model.case import Hints
 from trimton.model.change import Configuration, DroppedConfigs, Role, Setting, Together
@@ -76,10 +78,13 @@ def sought(runner, tmp_path, monkeypatch):
             files = {
                 "repro.py": f"import sys\nsys.path.append('site')\nimport kernels\n{script}",
                 "site/kernels.py": library,
+                "site/twins.py": library,
                 "site/kernels-1.0.dist-info/METADATA": "Name: kernels\nVersion: 1.0\n",
-                "site/kernels-1.0.dist-info/RECORD": "kernels.py,,\n",
+                "site/kernels-1.0.dist-info/RECORD": "kernels.py,,\ntwins.py,,\n",
             }
-        (tmp_path / "repro.py").write_text(files["repro.py"] if as_command else "import triton")
+        for name, text in (files if as_command else {"repro.py": "import triton"}).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
         hints = Hints("3.6.0", "sm_80")
         case = (
             read_command([sys.executable, "repro.py"], hints) if as_command else read_case(tmp_path / "repro.py", hints)
@@ -98,10 +103,10 @@ def listed(result):
     return [(each.change, each.verified_on_original) for each in result.workarounds]
 
 
-def compiles_with_module(result, sought, runner):
+def compiles_with_module(result, sought, runner, then=""):
     """As its user would apply it."""
     files = {**sought.files, "workaround.py": result.artifacts["workaround.py"].encode()}
-    files["repro.py"] = b"import workaround\n" + files["repro.py"]
+    files["repro.py"] = b"import workaround\n" + files["repro.py"] + then.encode()
     run = runner.run(Trial(files, "repro.py", sought.target))
     return run.passed and run.facts.compiled
 
@@ -114,16 +119,35 @@ def test_a_later_launch_gets_its_own_change(sought):
     assert "workaround.py" not in result.artifacts
 
 
+def test_a_block_is_changed_only_where_it_has_the_size_that_is_named(sought):
+    [(change, is_verified)] = listed(sought(SUMS.format(1) + "sums()\nsums(block=128)"))
+    assert is_verified and "with `BLOCK=32` instead of 64 and with `BLOCK=32` instead of 128" in change
+
+
 def test_a_library_is_changed_by_a_module_that_works(sought, runner):
     result = sought("kernels.sums()\nkernels.sums(block=16)", SUMS.format(1))
     [(change, is_verified)] = listed(result)
     assert is_verified and change.startswith("Add `import workaround`, to launch `total` with `BLOCK=32` instead of 64")
+    origin = result.origin
+    assert (origin.library, origin.version, origin.kernel) == ("kernels", "1.0", "total")
+    assert (origin.source.file, origin.source.line) == ("kernels.py", 6)
     assert compiles_with_module(result, sought, runner)
+    # Neither was shown to write the same with a smaller block, so they keep theirs, and still fail.
+    namesake = "\nimport twins\ntwins.sums()"
+    other_constants = "\nkernels.total[(3,)](*torch.empty(2, 512, device='cuda'), 128, 64, 48)"
+    for launch in (namesake, "\nimport torch" + other_constants):
+        assert not compiles_with_module(result, sought, runner, launch)
 
 
 def test_a_block_that_a_library_has_sized_something_by_is_not_offered(sought):
     result = sought("kernels.sums()", SUMS.format("tl.load(p + start // BLOCK)"))  # one scale for each block
     assert not result.workarounds and "workaround.py" not in result.artifacts
+
+
+def test_a_table_of_integers_with_an_entry_for_each_block_rules_the_block_out(sought):
+    library = SUMS.format("(1 + tl.load(table + start // BLOCK))").replace("(p, out, WIDTH:", "(table, p, out, WIDTH:")
+    library = library.replace("(3,)](", "(3,)](torch.zeros(64, dtype=torch.int32, device='cuda'), ")
+    assert not sought("kernels.sums()", library).workarounds
 
 
 def test_what_only_mends_the_first_launch_is_no_workaround(sought):
@@ -139,6 +163,15 @@ def test_the_configs_that_fail_are_dropped(sought, runner):
     assert compiles_with_module(result, sought, runner)
 
 
+def test_each_autotuner_loses_only_the_configs_that_fail_in_it(sought):
+    def tuned(name, size):
+        return TUNED.replace("fill", name).replace("(3, 4, 6, 8)", "(1, 2)").replace("0, SIZE", f"0, {size}")
+
+    script = f"{tuned('a', 'SIZE + 2')}launch()\n{tuned('b', 'SIZE + 2')}launch()\n{tuned('c', 'SIZE + 1')}launch()"
+    [(change, is_verified)] = listed(sought(script))
+    assert is_verified and "drop the config `SIZE=2` from the autotuner of `c`" in change
+
+
 def test_an_edit_is_tried_on_the_whole_script_and_not_asked_of_a_librarys_user(sought):
     assert listed(sought(f"{HINTED}launch()")) == [("Remove `num_stages` from `tl.range` (compiles).", True)]
     result = sought("kernels.launch()", HINTED)
@@ -147,10 +180,28 @@ def test_an_edit_is_tried_on_the_whole_script_and_not_asked_of_a_librarys_user(s
 
 
 def test_a_commands_recorded_launches_stand_for_it(sought):
-    result = sought(SUMS.format(1) + "sums(block=16)\nsums(again, 16)\nsums()", as_command=True)
+    wide = "total[(1,)](*torch.empty(2, 128, device='cuda'), 128, 64, 64)"
+    result = sought(SUMS.format(1) + f"sums(block=16)\n{wide}\nsums()", as_command=True)
     [(change, is_verified)] = listed(result)
     assert not is_verified and "not run again, so it was tried on the 2 recorded launches that it changes" in change
     assert [each.outcome for each in result.observations if each.program == "recorded"] == ["passes"]
+
+
+def test_a_commands_other_failing_launch_is_mended_as_a_librarys(sought):
+    script = "import twins\nfor each in (kernels, twins):\n    try: each.launch()\n    except Exception: pass\nexit(1)"
+    result = sought(script, TUNED.replace("3, 4, 6, 8", "3, 4"), as_command=True)
+    [(change, _)] = listed(result)
+    assert change.startswith("Add `import workaround`") and "the 2 recorded launches" in change
+    assert all(name in result.artifacts["workaround.py"] for name in ("kernels.py", "twins.py"))
+
+
+def test_the_module_gives_no_launch_more_stages():
+    launcher = SimpleNamespace(run=lambda _kernel, **options: options)
+    triton = SimpleNamespace(runtime=SimpleNamespace(JITFunction=launcher))
+    change = Configuration("listed", (Setting("num_stages", Role.OPTION, "8", "5", 3),), "test_workarounds.py")
+    exec(module_for([change]).replace("import triton", ""), {"triton": triton})
+    launches = [{"num_stages": 8}, {"num_stages": 1}, {}]
+    assert [launcher.run(SimpleNamespace(fn=listed), **each) for each in launches] == [{"num_stages": 5}, *launches[1:]]
 
 
 def test_a_kernel_is_named_once_with_its_own_values():

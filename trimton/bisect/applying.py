@@ -8,25 +8,39 @@ from typing import Any
 
 from trimton.bisect.remedies import source_changes
 from trimton.bisect.workaround_module import is_in_module, module_for
-from trimton.model.change import DEFAULT, Configuration, DroppedConfigs, Fix, Measure, Remedy, parts_of
+from trimton.model.change import (
+    DEFAULT,
+    Configuration,
+    DroppedConfigs,
+    Fix,
+    Measure,
+    Remedy,
+    Role,
+    parts_of,
+)
 from trimton.model.trial import Trial
 from trimton.probe.kernel_source import bare_source
+from trimton.probe.request import FLEX_ATTENTION
 from trimton.reduce.edit import splice
 from trimton.reduce.python.program import Program
 
-_MUST_MEET = ("overrides", "sources")
+_MUST_MEET = ("overrides", "blocks", "sources")
 
 
 def applied(fix: Fix, trial: Trial, functions: Collection[str], release: str) -> Trial:
     """`functions` are the failing kernel and its helpers."""
     switches = dict(trial.switches)
-    asked: dict[str, Any] = {"overrides": {}, "sources": {}, "unset_switches": []}
+    asked: dict[str, Any] = {"overrides": {}, "blocks": [], "sources": {}, "unset_switches": []}
     in_module = [part for part in parts_of(fix) if is_in_module(part) or isinstance(part, DroppedConfigs)]
     for part in (part for part in parts_of(fix) if part not in in_module):
         match part:
             case Configuration(kernel, settings):
-                values = {each.name: None if each.value == DEFAULT else int(each.value) for each in settings}
-                asked["overrides"][kernel] = values
+                for each in settings:
+                    value = None if each.value == DEFAULT else int(each.value)
+                    if each.role is Role.BLOCK_SIZE and kernel != FLEX_ATTENTION:  # only where it has that size
+                        asked["blocks"].append([kernel, each.name, int(each.own), value])
+                    else:
+                        asked["overrides"].setdefault(kernel, {})[each.name] = value
             case Remedy(Measure.SET_SWITCH, code):
                 name, _, switches[name] = code.partition("=")
             case Remedy(Measure.UNSET_SWITCH, name):

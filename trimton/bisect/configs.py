@@ -1,13 +1,11 @@
 """Which of an autotuner's configs fail, so that the others can be kept."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from trimton.bisect.failing_launch import FailingLaunch, is_in_library
-from trimton.model.answers import Place, answers
-from trimton.model.change import Config, DroppedConfigs, OtherConfig
+from trimton.bisect.failing_launch import FailingLaunch
+from trimton.model.change import DroppedConfigs, OtherConfig
 from trimton.model.evidence import Evidence
-from trimton.model.failure import Kind
+from trimton.model.failure import Failure, Kind
 from trimton.model.observation import Code, Purpose
 from trimton.model.result import Outcome
 from trimton.problems.bench import Bench
@@ -26,17 +24,15 @@ def configs_to_drop(launch: FailingLaunch, bench: Bench) -> DroppedConfigs | Non
         for config in launch.configs[:MOST_CONFIGS]
     }
     outcomes = bench.observe(Purpose.CONFIG, launch.code, trials)
-    failing = _stopping_the_autotuner(list(trials), launch.code, bench)
-    if failing and Outcome.PASSES in outcomes.values():
-        return DroppedConfigs(launch.kernel, failing, is_in_library(launch.origin))
-    return None
+    # The latest, since an earlier kernel may have had the same config.
+    failures = {each.change: each.verdict.failure for each in bench.job.evidence.observed(Purpose.CONFIG, launch.code)}
+    failing = tuple(each.config for each in trials if _stops_the_autotuner(failures[each]))
+    kept = next((each.config for each in trials if outcomes[each] is Outcome.PASSES), None)
+    return DroppedConfigs(launch.kernel, failing, launch.library_file, kept) if failing and kept is not None else None
 
 
-def _stopping_the_autotuner(tried: Sequence[OtherConfig], code: Code, bench: Bench) -> tuple[Config, ...]:
-    known = answers(bench.job.evidence)
-    place = Place(code, bench.job.runner.release, bench.problem.original.target.name)
-    failures = {each.config: known[replace(place, change=each)].verdict.failure for each in tried}
-    return tuple(config for config, each in failures.items() if each and each.kind is not Kind.OUT_OF_RESOURCES)
+def _stops_the_autotuner(failure: Failure | None) -> bool:
+    return bool(failure and failure.kind is not Kind.OUT_OF_RESOURCES)
 
 
 def config_runs(evidence: Evidence) -> tuple[int, ...]:

@@ -21,9 +21,22 @@ class FailingLaunch:
         """As its user knows it."""
         return self.origin.kernel if self.origin else self.program.entry.name if self.program.entry else ""
 
+    @property
+    def library_file(self) -> str:
+        return library_file(self.origin)
+
 
 def is_in_library(origin: Origin | None) -> bool:
     return bool(origin and origin.library and not origin.generated)
+
+
+def library_file(origin: Origin | None) -> str:
+    return origin.source.file if origin and origin.source and is_in_library(origin) else ""
+
+
+def is_out_of_reach(origin: Origin | None) -> bool:
+    """Under `torch.compile` a library's kernel passes nothing that workaround.py could wrap."""
+    return bool(origin and origin.copied and is_in_library(origin))
 
 
 def is_generated(origin: Origin | None) -> bool:

@@ -9,11 +9,11 @@ def joined(fix: Fix, later: Configuration | DroppedConfigs) -> Fix:
     parts = list(parts_of(fix))
     for index, part in enumerate(parts):
         match part, later:
-            case Configuration(), Configuration() if part.kernel == later.kernel:
+            case Configuration(), Configuration() if replace(part, settings=()) == replace(later, settings=()):
                 parts[index] = replace(part, settings=_settings(part.settings, later.settings))
                 break
-            case DroppedConfigs(), DroppedConfigs() if part.kernel == later.kernel:
-                parts[index] = replace(part, configs=tuple(dict.fromkeys(part.configs + later.configs)))
+            case DroppedConfigs(), DroppedConfigs() if replace(part, configs=()) == replace(later, configs=()):
+                parts[index] = replace(later, configs=tuple(dict.fromkeys(part.configs + later.configs)))
                 break
     else:
         parts.append(later)
@@ -22,8 +22,8 @@ def joined(fix: Fix, later: Configuration | DroppedConfigs) -> Fix:
 
 def _settings(earlier: tuple[Setting, ...], later: tuple[Setting, ...]) -> tuple[Setting, ...]:
     """The later launch was made with the earlier settings, so a value of theirs is not its own."""
-    merged = {(each.name, each.value): each for each in earlier}
+    merged = list(earlier)
     for setting in later:
-        moved = merged.pop((setting.name, setting.own), None)
-        merged[setting.name, setting.value] = replace(setting, own=moved.own) if moved else setting
-    return tuple(merged.values())
+        moved = next((each for each in merged if (each.name, each.value) == (setting.name, setting.own)), None)
+        merged = [each for each in merged if each != moved] + [replace(setting, own=moved.own) if moved else setting]
+    return tuple(dict.fromkeys(merged))

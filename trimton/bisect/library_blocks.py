@@ -4,11 +4,11 @@ import ast
 from dataclasses import replace
 
 from trimton.bisect.knobs import Knob
-from trimton.model.change import Role
+from trimton.model.change import Config, Role
 from trimton.model.trial import Trial
 from trimton.problems.bench import Bench
 from trimton.reduce.python.program import Program
-from trimton.reduce.python.syntax import called_name
+from trimton.reduce.python.syntax import bind, called_name, defaults
 
 SECONDS = 10  # for the interpreter, with each size
 
@@ -37,6 +37,24 @@ def as_library_allows(launch: Program, knobs: list[Knob], bench: Bench) -> list[
         return replace(knob, settings=settings) if settings else replace(knob, role=Role.PROBLEM)
 
     return [allowed(knob) if knob.role is Role.BLOCK_SIZE else knob for knob in knobs]
+
+
+def constants_of(launch: Program) -> Config:
+    """The numbers and flags among its constexprs, and what is None. With others, other code may use the block."""
+    assert launch.entry and launch.launch
+    given = bind(launch.entry, launch.launch) or {}
+    nodes = defaults(launch.entry) | {
+        name: each.value if isinstance(each, ast.keyword) else each for name, each in given.items()
+    }
+    found: list[tuple[str, int | float | None]] = []
+    for parameter in launch.entry.args.args:
+        is_constexpr = parameter.annotation and "constexpr" in ast.unparse(parameter.annotation)
+        match nodes.get(parameter.arg):
+            case ast.Constant(None):
+                found.append((parameter.arg, None))
+            case ast.Constant(int(value) | float(value)) if is_constexpr:
+                found.append((parameter.arg, value))
+    return tuple(found)
 
 
 def _names_in_ranges(launch: Program) -> set[str]:

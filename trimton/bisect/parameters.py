@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trimton.bisect.failing_launch import FailingLaunch, is_generated, is_in_library
+from trimton.bisect.failing_launch import FailingLaunch, is_generated, is_in_library, is_out_of_reach
 from trimton.bisect.kernel_options import option_knobs, takes_kernel_options
 from trimton.bisect.knobs import Knob, find_knobs
-from trimton.bisect.library_blocks import as_library_allows
+from trimton.bisect.library_blocks import as_library_allows, constants_of
 from trimton.bisect.nearest import nearest_pass, nearest_together, next_step
 from trimton.model.change import Configuration, Role, Setting
 from trimton.model.observation import Purpose
@@ -28,7 +28,7 @@ def vary_parameters(launch: FailingLaunch, bench: Bench) -> None:
 
 def nearest_configuration(launch: FailingLaunch, bench: Bench) -> Configuration | None:
     """The first that its user could apply. Options come before blocks."""
-    if is_generated(launch.origin) and not takes_kernel_options(launch.origin):
+    if is_out_of_reach(launch.origin) or (is_generated(launch.origin) and not takes_kernel_options(launch.origin)):
         return None
     knobs = [knob for knob in _knobs(launch, bench) if knob.role is not Role.PROBLEM]
     alone = (_vary_apart(launch, [knob], bench) for knob in knobs)
@@ -78,4 +78,7 @@ def _moved(launch: FailingLaunch, steps: Steps, bench: Bench) -> tuple[Configura
     source = splice(launch.program.text, (knob.settings[value] for knob, value in values.items()))
     kernel = FLEX_ATTENTION if takes_kernel_options(launch.origin) else launch.kernel
     trial = replace(bench.problem.launch_trial(source), stop_after=at_load(bench.problem.failure))
-    return Configuration(kernel, settings, is_in_library(launch.origin)), trial
+    blocks = {each.name for each in settings if each.role is Role.BLOCK_SIZE}
+    constants = constants_of(launch.program) if blocks and launch.library_file else ()
+    others = tuple(each for each in constants if each[0] not in blocks)
+    return Configuration(kernel, settings, launch.library_file, others), trial

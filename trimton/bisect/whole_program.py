@@ -9,9 +9,10 @@ from trimton.bisect.configs import configs_to_drop
 from trimton.bisect.failing_launch import FailingLaunch
 from trimton.bisect.joining import joined
 from trimton.bisect.parameters import nearest_configuration
+from trimton.bisect.recorded import is_changed, replayed_with
 from trimton.bisect.workarounds import Replayed, fixes, on_program, other_release
 from trimton.model.answers import ran_whole_program
-from trimton.model.change import Configuration, Fix, Remedy, parts_of
+from trimton.model.change import Fix
 from trimton.model.observation import Code, Doubt, Purpose, Verdict
 from trimton.model.records import FirstRun
 from trimton.model.result import Outcome
@@ -35,10 +36,7 @@ def try_on_program(bench: Bench) -> None:
     for _ in range(MOST_LATER_LAUNCHES):
         if not still_failing or any(each.outcome is Outcome.PASSES for each in on_program(evidence).values()):
             return
-        fix, incident = next(iter(still_failing.items()))
-        assert incident.launch
-        program = Program.parse(incident.launch, captured=True)
-        launch = FailingLaunch(program, incident.origin, incident.configs, Code.LATER_LAUNCH)
+        fix, launch = next(iter(still_failing.items()))
         bench.start(f"Looking for a workaround for {launch.kernel}, which fails next")
         more = configs_to_drop(launch, bench) or nearest_configuration(launch, bench)
         wider = joined(fix, more) if more else fix
@@ -54,28 +52,25 @@ def replay_on_other_release(bench: Bench) -> None:
         bench.job.evidence.add(Replayed(None, len(trials), len(launches)))
 
 
-def _observe(changes: Sequence[Fix], bench: Bench) -> dict[Fix, Incident]:
+def _observe(changes: Sequence[Fix], bench: Bench) -> dict[Fix, FailingLaunch]:
     """Gives the launch at which each fails, where there is one."""
-    launch, release = Program.parse(bench.problem.launch or "", captured=True), bench.job.runner.release
-    functions = {kernel.name for kernel in launch.kernels}
-    programs = {fix: _program(fix, bench) for fix in changes}
-    trials = {
-        fix: [replace(applied(fix, each, functions, release), capture=True) for each in program[:MOST_REPLAYED]]
-        for fix, program in programs.items()
-        if program
-    }
+    programs = {fix: program for fix in changes if (program := _program(fix, bench))}
+    trials = {fix: [replace(each, capture=True) for each, _ in programs[fix][:MOST_REPLAYED]] for fix in programs}
     repeats, still_failing = _repeats(bench), {}
     runs = iter(bench.run_all([trial for each in trials.values() for trial in each * repeats]))
     for fix, each in trials.items():
-        if incident := _judge(fix, each, list(itertools.islice(runs, len(each) * repeats)), bench):
-            still_failing[fix] = incident
+        if found := _judge(fix, each, list(itertools.islice(runs, len(each) * repeats)), bench):
+            position, incident = found
+            source = programs[fix][position][1] or incident
+            program = Program.parse(incident.launch or "", captured=True)
+            still_failing[fix] = FailingLaunch(program, source.origin, source.configs, Code.LATER_LAUNCH)
         if bench.job.case.command:
             bench.job.evidence.add(Replayed(fix, len(each), len(programs[fix])))
     return still_failing
 
 
-def _judge(fix: Fix | None, trials: Sequence[Trial], runs: Sequence[Run], bench: Bench) -> Incident | None:
-    """Records the worst of the runs."""
+def _judge(fix: Fix | None, trials: Sequence[Trial], runs: Sequence[Run], bench: Bench) -> tuple[int, Incident] | None:
+    """Records the worst of the runs. Gives the position of its trial, and the launch at which it failed."""
     problem = bench.problem
 
     def verdict_on(trial: Trial, run: Run) -> Verdict:
@@ -87,24 +82,24 @@ def _judge(fix: Fix | None, trials: Sequence[Trial], runs: Sequence[Run], bench:
     code = Code.RECORDED if bench.job.case.command else Code.ORIGINAL
     same = sum(each.outcome is Outcome.SAME for each in verdicts)
     bench.job.observe(Purpose.WORKAROUND, code, trials[0], worst, fix, (same, len(runs)))
-    return next((each for run in runs for each in run.incidents if each.failure is worst.failure and each.launch), None)
+    incidents = ((number % len(trials), each) for number, run in enumerate(runs) for each in run.incidents)
+    return next(((at, each) for at, each in incidents if each.failure is worst.failure and each.launch), None)
 
 
-def _program(fix: Fix, bench: Bench) -> list[Trial]:
-    """Of a command's launches, those that the fix changes. A dropped config changes none: it is not launched."""
+def _program(fix: Fix, bench: Bench) -> list[tuple[Trial, RecordedLaunch | None]]:
+    """With the fix applied. Of a command's launches, those that it changes, and those that it leaves failing."""
+    failing, release = Program.parse(bench.problem.launch or "", captured=True), bench.job.runner.release
+    functions = {kernel.name for kernel in failing.kernels}
     if not bench.job.case.command:
-        return [bench.problem.original]
-    return [_trial_of(launch, bench) for launch in _recorded(bench) if _is_changed(launch, fix, bench)]
-
-
-def _is_changed(launch: RecordedLaunch, fix: Fix, bench: Bench) -> bool:
-    failing = origin.kernel if (origin := bench.problem.origin) else None
-    return any(
-        (not part.edits_kernel or launch.kernel == failing)
-        if isinstance(part, Remedy)
-        else isinstance(part, Configuration) and launch.kernel == part.kernel
-        for part in parts_of(fix)
-    )
+        return [(applied(fix, bench.problem.original, functions, release), None)]
+    launches = _recorded(bench)
+    if not (changed := [each for each in launches if is_changed(each.origin, fix, functions)]):
+        return []
+    return [
+        (replayed_with(fix, each.origin, _trial_of(each, bench), functions, release), each)
+        for each in launches
+        if each.failure or each in changed
+    ]
 
 
 def _recorded(bench: Bench) -> list[RecordedLaunch]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from trimton.bisect.failing_launch import is_generated, is_in_library
+from trimton.bisect.failing_launch import is_generated, is_in_library, is_out_of_reach
 from trimton.bisect.kernel_options import takes_kernel_options
 from trimton.bisect.workaround_module import needs_module
 from trimton.model.answers import Answer, answers
@@ -60,11 +60,11 @@ def on_program(evidence: Evidence) -> dict[object, Answer]:
 def fixes(evidence: Evidence) -> list[Part]:
     """That work on the launch, and that its user can apply. Best first."""
     origin = origin_of(evidence)
-    can_launch = not is_generated(origin) or takes_kernel_options(origin)
+    can_launch = not (is_generated(origin) or is_out_of_reach(origin)) or takes_kernel_options(origin)
     can_edit = not (is_generated(origin) or is_in_library(origin))
     return [
         *evidence.all(DroppedConfigs)[-1:],
-        *(_configurations(evidence) if can_launch else ()),
+        *(configurations(evidence) if can_launch else ()),
         *(each for each in remedies(evidence) if can_edit or not each.edits_kernel),
     ]
 
@@ -93,7 +93,7 @@ def origin_of(evidence: Evidence) -> Origin | None:
     return diagnosis.origin if (diagnosis := evidence.last(Diagnosis)) else None
 
 
-def _configurations(evidence: Evidence) -> Iterator[Configuration]:
+def configurations(evidence: Evidence) -> Iterator[Configuration]:
     """Nearest first. The search for a combination ends on its nearest."""
     if not (failure := evidence.failure):
         return

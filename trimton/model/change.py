@@ -1,6 +1,6 @@
 """What bisection changes about a launch or the compiler, to see whether that matters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 DEFAULT = "default"  # the value of an option that is not given
@@ -27,7 +27,8 @@ class Setting:
 class Configuration:
     kernel: str
     settings: tuple[Setting, ...]
-    in_library: bool = False
+    library_file: str = ""  # where a library defines the kernel: names such as `fwd_kernel` recur
+    constants: Config = ()  # of the launch on which a library's block was shown harmless; no other gets it
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class OtherConfig:
 class DroppedConfigs:
     kernel: str
     configs: tuple[Config, ...]
-    in_library: bool = False
+    library_file: str = ""
+    kept: Config = field(default=(), compare=False)  # one that works
 
 
 @dataclass(frozen=True)

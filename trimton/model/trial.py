@@ -90,9 +90,10 @@ class Incident:
 
 @dataclass(frozen=True)
 class RecordedLaunch:
-    kernel: str
     script: str
-    failure: Failure | None = field(default=None, compare=False)
+    origin: Origin  # which the script, once it is run alone, no longer shows
+    failure: Failure | None = None
+    configs: tuple[Config, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Journal:
         self.step = Page()
         self.launch = Page()  # the launch being compiled, as a standalone script
         self.origin = Page()  # where that came from
-        self.launches = Page()  # those that compiled, each as its kernel's name and a script
+        self.launches = Page()  # those that compiled, each as its origin and a script
         self.module = Page()  # the input of the current step
         self.stack = Page()  # where Triton's library is loaded, and then the return addresses of a crash
         self.types = Page()

@@ -35,6 +35,7 @@ class Origin:
     failing: SourceLine | None = None  # the line that the compiler objects to, where it names one
     config: Mapping[str, str] = field(default_factory=dict)  # its constexprs and options
     generated: bool = False  # by Inductor
+    copied: bool = False  # by Inductor, which launches the copy without Triton's launcher
     template: str | None = None  # the operation whose hand-written kernel Inductor filled in
     operations: Sequence[Operation] = ()  # behind a generated kernel or, once it is reduced, behind what is left
 

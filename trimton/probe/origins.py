@@ -32,6 +32,7 @@ def origin_of(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any], projec
         code = getattr(kernel, COPY_OF, kernel).fn.__code__
         _, library, version = _package_of(file := Path(code.co_filename), project) or (None, None, None)
         origin = Origin(kernel.fn.__name__, source_line(file, _line_of_def(code), project), library, version)
+        origin = replace(origin, copied=hasattr(kernel, COPY_OF))
     else:
         template = next((each.name for each in generation.operations([generation.template])), None)
         origin = replace(generated_origin(kernel.fn.__name__, generation.operations()), template=template)

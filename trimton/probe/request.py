@@ -59,6 +59,7 @@ class Request:
 
     # For a workaround.
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by kernel; None drops an option
+    blocks: Sequence[Sequence[Any]] = ()  # each a kernel, its block's name, a size, and what that size is changed to
     sources: Mapping[str, str] = field(default_factory=dict)  # what is compiled in the place of a kernel's own
     unset_switches: Sequence[str] = ()
     preamble: str = ""  # runs before the program

@@ -32,9 +32,13 @@ class _RandomStorage(Storage):
         if self.dtype.is_floating_point:
             values = random.uniform(-0.25, 0.75, count)
         else:
-            values = random.integers(0, LARGEST_BYTE if self.dtype.itemsize == 1 else 1, count)
+            values = random.integers(0, 1 if _holds_zeros(self) else LARGEST_BYTE, count)
         with torch._C.DisableTorchFunction():
             return torch.from_numpy(values).to(self.dtype).view(torch.uint8).numpy()
+
+
+def _holds_zeros(storage: Storage) -> bool:
+    return bool(not storage.dtype.is_floating_point and storage.dtype.itemsize > 1)
 
 
 def run(request: Request, journal: Journal) -> None:
@@ -49,12 +53,15 @@ def run(request: Request, journal: Journal) -> None:
 
 def _writes_the_same(given: Arguments, request: Request) -> bool:
     first, middle, last = ([(size - 1) * share // 2 for size in given.grid] for share in range(3))
-    programs, written = list(dict.fromkeys(map(tuple, (first, middle, last)))), []
+    programs, written, zeros = list(dict.fromkeys(map(tuple, (first, middle, last)))), [], []
     for arguments in (given, replace(given, values={**given.values, **request.resized})):
         memory = interpret(arguments, programs, request.explain_seconds)
         if memory.findings.error or memory.findings.faults:
             return False
         written.append([_written(buffer) for buffer in memory.buffers])
+        zeros.append([distinct(buffer.inputs) for buffer in memory.buffers if _holds_zeros(buffer.storage)])
+    if not all(map(np.array_equal, *zeros)):  # such as a table with an entry for each block: zeros hide which is read
+        return False
     # With a length of zero no loop runs, and any block would do.
     is_telling = any(len(values[values.isfinite()].unique()) > 1 for _, values in written[0])
     return is_telling and all(map(_agree, *written))

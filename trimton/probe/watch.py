@@ -142,7 +142,7 @@ class Watch:
             self.journal.note(Facts(launches=[LaunchRecord(replace(self._origin, operations=()), compiled)]))
             if compiled and self._script and self.request.records_launches and self._recorded < MOST_RECORDED:
                 self._recorded += 1
-                self.journal.launches.append([self._origin.kernel, self._script])
+                self.journal.launches.append({"origin": asdict(self._origin), "script": self._script})
 
     def _capture(self) -> None:
         if launch := self._launch:

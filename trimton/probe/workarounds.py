@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any
@@ -23,12 +24,23 @@ def prepare() -> None:
 def before_launch(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     for name in watch.request.unset_switches:  # only now, since the script may set one itself
         os.environ.pop(name, None)
-    if not (overrides := watch.request.overrides.get(kernel.fn.__name__)):
+    if not (overrides := _overrides(kernel, args, kwargs)):
         return args, kwargs
     watch.journal.note(Facts(overridden=True))
     args = tuple(overrides.get(name, value) for name, value in zip(kernel.arg_names, args, strict=False))
     named = {name: value for name, value in overrides.items() if name not in kernel.arg_names[: len(args)]}
     return args, {name: value for name, value in (kwargs | named).items() if value is not None or name not in named}
+
+
+def _overrides(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    found = dict(watch.request.overrides.get(kernel.fn.__name__, {}))
+    for function, name, own, size in watch.request.blocks:
+        if function == kernel.fn.__name__:
+            given = inspect.signature(kernel.fn).bind_partial(*args)
+            given.apply_defaults()
+            if (given.arguments | kwargs | found).get(name) == own:
+                found[name] = size
+    return found
 
 
 def _parse(parse: Callable[[Any], ast.Module], function: Any) -> ast.Module:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from trimton.bisect.configs import config_runs
-from trimton.bisect.failing_launch import is_in_library
+from trimton.bisect.failing_launch import is_in_library, is_out_of_reach
 from trimton.bisect.workaround_module import MODULE_NAME, is_in_module, module_for, needs_module
 from trimton.bisect.workarounds import (
     Replayed,
     WorkaroundsSought,
+    configurations,
     fixes,
     offered,
     on_program,
@@ -87,6 +88,11 @@ def _near_misses(_sought: WorkaroundsSought, evidence: Evidence) -> Iterator[str
     if is_in_library(origin_of(evidence)):
         edits = (each for each in remedies(evidence) if each.edits_kernel)
         yield from (f"The library's maintainers could {_advice(each)}; that launch then works." for each in edits)
+    if is_out_of_reach(origin_of(evidence)) and (nearest := next(configurations(evidence), None)):
+        yield (
+            f"The library's maintainers could {_advice(nearest, is_offered=False)}; that launch then works. "
+            "Under `torch.compile` it cannot be changed from outside."
+        )
 
 
 def _has_any(evidence: Evidence) -> bool:
@@ -99,7 +105,7 @@ def _workaround(fix: Fix, whole: Answer | None, evidence: Evidence) -> Workaroun
     cited = config_runs(evidence) if isinstance(fix, DroppedConfigs) else ()
     cited += tuple(number for answer in mine for number in answer.observations)
     own = [_advice(part) for part in parts_of(fix) if not is_in_module(part)]
-    patched = ", and ".join(_advice(part) for part in parts_of(fix) if is_in_module(part))
+    patched = ", and ".join(dict.fromkeys(_advice(part) for part in parts_of(fix) if is_in_module(part)))
     advice = "; ".join([*own, *([f"add `import workaround`, to {patched}"] if patched else [])])
     is_whole = bool(whole and whole.outcome is Outcome.PASSES and ran_whole_program(evidence))
     return _worded(advice + _proviso(fix, whole, evidence), is_whole, cited, evidence)
@@ -165,7 +171,7 @@ def _launch_with(configuration: Configuration, is_offered: bool) -> str:
     settings, proviso = " and ".join(map(_setting, configuration.settings)), ""
     if is_offered and any(setting.role is Role.BLOCK_SIZE for setting in configuration.settings):
         checked = ", with which it writes the same in the interpreter, on random inputs"
-        proviso = checked if configuration.in_library else ", if its grid and loops still cover the data"
+        proviso = checked if configuration.library_file else ", if its grid and loops still cover the data"
     return f"launch `{configuration.kernel}` {settings}{proviso}"
 
 

@@ -54,12 +54,14 @@ def observe_command(case: Case, target: Target, runner: Runner, tell: Tell, how:
     if incidents := (*incidents, *(replace(each, launch=None) for each in unshown)):
         failed = [*ended.incidents, *cut_off.incidents, *handled]
         launches = [
-            RecordedLaunch(each.origin.kernel, each.launch, each.failure)
+            RecordedLaunch(each.launch, each.origin, each.failure, each.configs)
             for each in failed
             if each.origin and each.launch
         ]
-        recorded = tuple(dict.fromkeys([*launches, *ended.recorded]))
-        return replace(ended, incidents=incidents, trouble=None, recorded=recorded)
+        recorded: dict[object, RecordedLaunch] = {}
+        for launch in (*launches, *ended.recorded):
+            recorded.setdefault((launch.script, launch.origin.source), launch)
+        return replace(ended, incidents=incidents, trouble=None, recorded=tuple(recorded.values()))
     if status is None:
         stopped = Trouble(Cause.SIMULATION, "The command was stopped before it had ended.")
         return replace(ended, gaps=(*ended.gaps, stopped))
@@ -82,7 +84,7 @@ def _read_processes(scratch: Path) -> Iterator[tuple[Run, Run, Run]]:
 
 def _compiled_launches(record: Record) -> tuple[RecordedLaunch, ...]:
     with contextlib.suppress(ValueError):  # the command can write to its own journal
-        return tuple(RecordedLaunch(*each) for each in read_record(list[tuple[str, str]], record.launches.values()))
+        return tuple(read_record(list[RecordedLaunch], record.launches.values()))
     return ()
 
 
