@@ -34,7 +34,7 @@ MAGICS = [
     ("%env A=1", "get_ipython().run_line_magic('env', 'A=1')", "import os; os.environ['A'] = '1'"),
     ("%matplotlib inline", "get_ipython().run_line_magic('matplotlib', 'inline')", ""),
     ("f?", "get_ipython().run_line_magic('pinfo', 'f')", ""),
-    ("y = %timeit -o -n 3 -r1 f()", "y = get_ipython().run_line_magic('timeit', '-o -n 3 -r1 f()')", "f(); y = []"),
+    ("%timeit -o -n 3 -r1 f()", "get_ipython().run_line_magic('timeit', '-o -n 3 -r1 f()')", "f()"),
     ("z = %time f(1)", "z = get_ipython().run_line_magic('time', 'f(1)')", "z = f(1)"),
     ("if x:\n    !echo {x} \\\n  y", "if x:\n    get_ipython().system('echo {x}   y')", "if x: pass"),
     ("x = !ls", "x = get_ipython().getoutput('ls')", "x = []"),
@@ -53,6 +53,11 @@ MAGICS = [
 def test_a_magic_becomes_the_python_that_it_runs(typed, exported, python):
     export = read_upload("bug.py", f"import a\n# In[1]:\n{exported}\n# In[2]:\nb()\n".encode(), Hints())
     assert code(read("import a", typed, "b()").source) == code(export.source) == code(f"import a\n{python}\nb()")
+
+
+def test_a_measurement_can_be_used():
+    exec(read("calls = []\nt = %timeit -o calls.append(1)", "rate = len(calls) / t.best").source, names := {})
+    assert names["rate"] > 0
 
 
 def test_installs_name_versions_and_are_not_run():

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests import snippets
+from trimton.intake.magics import Cells
 from trimton.model.failure import Kind
 from trimton.model.targets import TARGETS
 from trimton.model.trial import Trial
@@ -34,6 +35,20 @@ def test_snippets_end_as_on_a_card(runner_for):
 def test_an_error_that_a_card_raises_is_a_host_error(run_fault, name, words):
     failure = run_fault(name).failure
     assert failure.kind is Kind.HOST_ERROR and words in failure.message
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_gap"),
+    [
+        ("found = !ls\nfound[0]", True),
+        ("%%capture found\nfound.show()", True),
+        ("%store -r found\nfound", True),
+        ("!ls\nfound", False),
+    ],
+)
+def test_an_error_after_a_magic_that_would_have_set_a_name_is_a_gap(runner_for, cell, is_gap):
+    seen = runner_for("3.6.0").run(Trial.of_script(Cells().translate(f"{cell}\n"), TARGETS["sm_90"]))
+    assert (seen.failure is None) == is_gap and bool(seen.trouble or seen.gaps) == is_gap
 
 
 def test_checkpointing_does_not_fail(run_fault):

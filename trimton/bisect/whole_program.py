@@ -62,8 +62,8 @@ def _observe(changes: Sequence[Fix], bench: Bench) -> dict[Fix, FailingLaunch]:
         if found := _judge(fix, each, list(itertools.islice(runs, len(each) * repeats)), bench):
             position, incident = found
             source = programs[fix][position][1] or incident
-            program = Program.parse(incident.launch or "", captured=True)
-            still_failing[fix] = FailingLaunch(program, source.origin, source.configs, Code.LATER_LAUNCH)
+            launch = Program.parse(incident.launch or "", captured=True)
+            still_failing[fix] = FailingLaunch(launch, source.origin, source.configs, Code.LATER_LAUNCH)
         if bench.job.case.command:
             bench.job.evidence.add(Replayed(fix, len(each), len(programs[fix])))
     return still_failing

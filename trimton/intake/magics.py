@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from trimton.intake.limits import check_size
 from trimton.intake.python import line_end, parsed
+from trimton.probe.request import STAND_IN
 
 _TARGET = r"^(?P<margin>[ \t]*+)(?:(?P<target>[\w.]++(?:, ?[\w.]++)*+) ?= ?)?"
 # The name is not followed by `=` or the like, as that of one of MLIR's values or aliases is.
@@ -23,6 +24,11 @@ _EXPORTED = re.compile(r"^(?:# In\[[\d ]*+\]:|get_ipython\(\)\.)", re.MULTILINE)
 _RUNS = {"time": "", "timeit": "nrpv", "prun": "DlsT", "lprun": "fDTu", "memit": "rti", "capture": ""}
 _SHELLS = ("bash", "sh", "shell", "script", "sx", "system")
 _WITHOUT_EFFECT = ("autoreload", "config", "load_ext", "matplotlib", "pinfo", "pinfo2", "reload_ext", "xmode")
+_SETS_NAMES = ("%run", "%store", "%pylab", "%load", "%aimport", "%%cython", "%%cython_inline")
+_TIMING = (
+    "__import__('types').SimpleNamespace(average=1.0, best=1.0, worst=1.0, stdev=0.0, timings=[1.0], all_runs=[1.0], "
+    "loops=1, repeat=1)"
+)
 _SETTING = re.compile(r"(?P<name>\w++)(?: *+=| ) *+(?P<value>[^${]*+)")
 _RUNS_FILE = re.compile(
     r"(?P<settings>(?:\w++=\S*+ ++)*+)(?:python[\d.]*+(?: -u| -m pytest)?|pytest)(?: ++-[qsvx]++)*+ ++"
@@ -62,14 +68,20 @@ class Cells:
             position = found.end() + 1
 
     def _python(self, margin: str, target: str | None, name: str, line: str, body: str | None) -> str:
+        known = len(self.left_out)
         if body is not None:
-            return self._cell(name, line.strip(), body)
+            python = self._cell(name, line.strip(), body)
+            keeps_output = "--out" in line or "--err" in line or (name == "capture" and _without_options(name, line))
+            return f"{STAND_IN}{python}" if keeps_output or f"%%{name}" in _SETS_NAMES else python
         statement = self._statement(name, line.strip(), may_inline=not margin and not target)
+        is_missed = any(each in _SETS_NAMES for each in self.left_out[known:])
         if target and name == "time":
             statement = f"{target} = {statement}"
         elif target:  # what a command printed, or a measurement
-            statement = "; ".join(filter(None, [statement, f"{target} = []"]))
-        return f"{margin}{statement or ('pass' if margin else '')}\n"
+            statement = "; ".join(filter(None, [statement, f"{target} = {_TIMING if name == 'timeit' else '[]'}"]))
+            is_missed = True
+        statement = statement or ("pass" if margin else "")
+        return f"{margin}{f'{statement}  {STAND_IN}'.lstrip() if is_missed else statement}\n"
 
     def _cell(self, name: str, line: str, body: str) -> str:
         if name in _RUNS:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .reports import BadOperation
 
+STAND_IN = "# Trimton left out what IPython sets here."  # ends such a line of a notebook
 FLEX_ATTENTION = "flex_attention"  # as a key of `overrides`, it stands for `kernel_options`
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import errno
+import linecache
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from typing import TypeVar
 
 from ..checks.steering import steering
 from ..exceptions import chain
+from ..request import STAND_IN
 from .contents import contents
 
 E = TypeVar("E", bound=BaseException)
@@ -62,13 +64,18 @@ def is_in_doubt(error: BaseException) -> bool:
         return True
     if isinstance(error, KeyError) and _SET_BY_LAUNCHER.fullmatch(str(error)):
         return True
-    if contents.depends_on_child or contents.asked_machine:
+    if contents.depends_on_child or contents.asked_machine or _follows_left_out_magic(error):
         return True
     if _ONLY_ON_HOST.search(str(error)) or _is_about_unknown_device(error):
         return True
     modules = [_module(step) for step in _steps(error)]
     raisers = [module for module in modules if not module.startswith((f"{_PROBE}.", "torch._ops"))][-1:]
     return any(module.partition(".")[0] == "torch" and not _TRUSTED.fullmatch(module) for module in raisers)
+
+
+def _follows_left_out_magic(error: BaseException) -> bool:
+    places = traceback.extract_tb(error.__traceback__)
+    return any(STAND_IN in line for each in places for line in linecache.getlines(each.filename)[: each.lineno])
 
 
 def _is_about_unknown_device(error: BaseException) -> bool:
