@@ -72,7 +72,7 @@ def nothing_found(options: argparse.Namespace) -> bool:
     for name, run in clean.runs(KERNELS, options.names, options.jobs):
         print(clean.row(name, run), flush=True)
         findings, executed, total = findings + bool(detected_failure(run)), executed + clean.is_executed(run), total + 1
-    print(f"\n{findings} findings in {total} programs, of which {executed} ran to their end.")
+    print(f"\n{findings} findings in {total} programs, of which {executed} were executed without an error.")
     return executed == total and not findings
 
 
