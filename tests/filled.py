@@ -8,6 +8,7 @@ from pathlib import Path
 from alembic import command
 from sqlalchemy import JSON, Boolean, DateTime, LargeBinary, MetaData, func, null, select, text
 
+from trimton.report.bisection import listed
 from trimton_store.columns import Row
 from trimton_store.migrate import alembic_config
 
@@ -51,13 +52,32 @@ def typed(column, value):
 
 
 def lost_from(recorded, report):
-    """The lines of a report of that release that today's, in its own layout, does not hold."""
+    """The facts of a report of that release that today's, in its own layout and words, does not hold."""
+    report = report.replace("**", "")
     # That release said this also where it had not run the original.
     lines = recorded.replace(", as the original does", "").replace("**", "").splitlines()
-    reworded = re.compile(
-        r"# |Pipeline failed|<details>|- (First|Fails this way as far|The newest release|Upgrade to)|Workarounds"
-    )
-    cells = {word for line in lines if line.startswith("|") for word in re.findall(r"[\d.]{5}|sm_\d+|gfx\w+", line)}
-    kept = [line for line in lines if not line.startswith("|") and not reworded.match(line)]
-    is_counted = re.search(r"on all \d+ (targets|releases) tried", report)
-    return [each for each in (*kept, *(() if is_counted else cells)) if each not in report.replace("**", "")]
+    lost = [line for line in lines if not all(each in report for each in _reworded(line))]
+    for table in re.findall(r"(?m)(?:^\|.*\n)+", "\n".join([*lines, ""])):
+        (title, *places), _, (_, *outcomes), *_ = (row.strip("| ").split(" | ") for row in table.splitlines())
+        each = f"all {len(places)} {title.lower()}s tried" if len(places) > 4 else listed(places)
+        if table not in report and not (set(outcomes) == {"same"} and f"It fails this way on {each}." in report):
+            lost.append(table)
+    return lost
+
+
+def _reworded(line):
+    """What stands for it today."""
+    forms = {
+        r"# Triton (.*): (?:compiler )?(.*)": [r"Triton \1 fails with", r"\2"],
+        r"# Assertion (.*) failed in .*": [r"\1 failed"],
+        r"# (.*)": [r"\1"],
+        r"- Fails (this way as far back .*)": [r"\1"],
+        r"- First fixed in (\S+); .*\((https.*)\)": [r"Fixed in \1", r"\2"],
+        r"- The newest release tried, (\S+), fails this way.": [r"Still fails on \1"],
+        r"- The newest release tried, (\S+), passes.|- Upgrade to Triton (\S+) .*": [r"Fixed in \1\2: upgrade"],
+        r"Workarounds.*|Pipeline failed.*|<details><summary>What other.*": [],
+    }
+    for old, new in forms.items():
+        if found := re.fullmatch(old, line):
+            return [found.expand(each) for each in new]
+    return [] if line.startswith("|") else [line]

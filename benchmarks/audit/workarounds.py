@@ -10,7 +10,7 @@ from benchmarks.audit.judge import Unchecked
 
 
 def follow(sentence: str, check: Check) -> Check:
-    if found := re.match(r"(?:Upgrade|Go back) to Triton (\d[\w.]*\w)", sentence):
+    if found := re.match(r"(?:Upgrade|Go back) to (?:a torch that comes with )?Triton (\d[\w.]*\w)", sentence):
         return replace(check, triton=found[1])
     if found := re.match(r"Set `(\w+)=(.*?)` in the environment", sentence):
         return replace(check, environment=((found[1], found[2]),))

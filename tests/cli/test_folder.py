@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests import scripts
-from trimton.cli import captured
+from trimton.cli import captured, conftest_file
 from trimton.cli.folder import OutputFolder
 from trimton.cli.minimize import minimize
 from trimton.model.errors import BadInput, CannotRun
@@ -80,6 +82,38 @@ def test_a_late_collision_moves_the_result_and_not_the_users_file(tmp_path):
     assert deliver(tmp_path, result("draft"), result("last", "inputs.json")) == tmp_path / "result-1"
     assert held(tmp_path) == own
     assert held(tmp_path / "result-1") == result("last", "inputs.json")
+
+
+FAILING_TEST = {"test_regression.py": "def test_it():\n    assert False\n"}
+
+
+def test_the_projects_own_tests_run_as_they_did(tmp_path):
+    for _ in range(2):
+        deliver(tmp_path / "out", result("first") | FAILING_TEST)
+    own = "import conftest, launch\ndef test_own(state):\n    assert state is conftest.STATE and launch.OWN\n"
+    shared = "import pytest\nSTATE = []\n@pytest.fixture\ndef state():\n    return STATE\n"
+    fill(tmp_path, {"conftest.py": shared, "launch.py": "OWN = True", "test_own.py": own})
+    command, env = [sys.executable, "-m", "pytest", "-q"], {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    for named, ending in (([], "1 passed"), (["out"], "1 failed")):
+        done = subprocess.run([*command, *named], cwd=tmp_path, capture_output=True, text=True, env=env)
+        assert done.stdout.splitlines()[-1].startswith(f"{ending} in"), done.stdout
+
+
+@pytest.mark.parametrize("name", ["conftest.py", "train.py"])
+def test_a_project_gets_no_conftest_but_its_earlier_results_do(tmp_path, capsys, name):
+    own = fill(tmp_path, {name: "mine"})
+    for _ in range(2):
+        deliver(tmp_path, result("first") | FAILING_TEST)
+    assert held(tmp_path) == result("first") | FAILING_TEST | own
+    assert held(tmp_path / "earlier-1")["conftest.py"] == conftest_file.TEXT
+    assert "pytest may collect it" in capsys.readouterr().err
+
+
+def test_an_edited_conftest_is_the_users(tmp_path):
+    deliver(tmp_path, result("first") | FAILING_TEST)
+    own = fill(tmp_path, {"conftest.py": conftest_file.TEXT + "# a fixture"})
+    deliver(tmp_path, result("second"))
+    assert held(tmp_path) == result("second") | own
 
 
 def test_an_edit_during_the_run_is_kept(tmp_path):

@@ -26,6 +26,7 @@ def reproducers(case):
         ["triton-opt %s -cse \\", '  --a="x=1 y=2" \\', "  | mlir-translate --mlir-to-llvmir | opt -S -O1"],
         ["triton-opt %s -pass-pipeline='builtin.module(cse,a{x=1 y=2})' > %t", "FileCheck %s --input-file=%t"],
         ["build/bin/triton-opt %s -cse | triton-opt -p 'builtin.module(a{x=1 y=2})'"],
+        ["triton-opt %s -cse -a='x=1 y=2' > %t && FileCheck %s --input-file=%t"],
     ],
 )
 def test_the_run_line_is_the_pipeline(lines):

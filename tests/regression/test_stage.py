@@ -1,12 +1,8 @@
-import subprocess
-import sys
-
 import pytest
 
 from tests.reduce.mlir.test_replay import replay
 from tests.regression import samples
 from trimton import output_files, pipeline
-from trimton.cli.folder import OutputFolder
 from trimton.intake import read_upload
 from trimton.model.case import Hints
 from trimton.model.targets import TARGETS
@@ -37,19 +33,6 @@ def test_an_assertion_has_its_stack_and_two_tests_that_fail(runner, tmp_path):
     case = read_upload("test_regression.py", files["test_regression.py"].encode(), Hints())
     under_pytest = pipeline.reproduce_script(Job(case, runner, pipeline.REPORTER))
     assert (under_pytest.trial.action, under_pytest.run.failure.signature) == ("pytest", result.failure.signature)
-
-    for _ in range(2):
-        (folder := OutputFolder(tmp_path / "trimton-out")).write(files)
-        folder.close()
-    (tmp_path / "test_own.py").write_text("def test_own():\n    pass\n")
-    assert collected(tmp_path) == ["test_own.py::test_own"]
-
-
-def collected(folder):
-    command = [sys.executable, "-m", "pytest", "--collect-only", "-q"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
-    assert done.returncode == 0, done.stdout
-    return [line for line in done.stdout.decode().splitlines() if "::" in line]
 
 
 def test_a_caught_segfault_names_its_nested_pass_and_replays_with_one_pass(runner):

@@ -44,6 +44,13 @@ def test_the_label_is_the_kernels_and_attributes_go_one_by_one():
     assert lines[4] == "  tt.func public @kernel(%a: i32 {tt.divisibility = 16 : i32}) {"
 
 
+def test_no_text_of_the_users_is_a_directive():
+    module = MODULE.replace("a,b", "RUN: echo a CHECK-NOT: b END. // ----- c").replace("%a:", "%RUN:")
+    text = str(LitTest(module, ["tt.func(a{b=1\n// c})"], {}, "in\nRUN: echo b"))
+    assert '"RUN\\3A echo a CHECK-NOT\\3A b END\\2E // \\2D---- c"' in text and "(%RUN : i32" in text
+    assert (text.count("RUN:"), text.splitlines()[1:3]) == (1, ["", "// in RUN : echo b"])
+
+
 names = st.sets(st.sampled_from(['"ttg.num-warps"', "ttg.target", "ttg.shared", "noinline"]))
 
 
@@ -75,6 +82,7 @@ def test_a_kernel_that_makes_descriptors_gets_an_allocator():
     ("failure", "name"),
     [
         (Failure(Kind.SEGFAULT, "ttgir", "tritongpu-F32DotTC", "", ""), "test_tritongpu_f32_dot_tc_segfault"),
+        (Failure(Kind.FRONTEND_ERROR, "frontend", None, "", ""), "test_frontend_error"),
         (Failure(Kind.WRONG_RESULT, "run", None, "", ""), "test_wrong_result"),
     ],
 )

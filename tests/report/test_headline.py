@@ -8,10 +8,11 @@ from tests.report.test_markdown import FAILURE, OTHER, PASSES, RESULT, SAME, UNA
 from trimton.intake import read_upload
 from trimton.model.case import Hints
 from trimton.model.failure import Blame, Failure, Kind
-from trimton.model.result import Bisection, Cell, Workaround
+from trimton.model.result import Bisection, Cell, Executed, Observed, Workaround
 from trimton.model.stack import Frame, Stack
 from trimton.model.targets import TARGETS
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST, WrittenTest
+from trimton.probe.launches import Origin
 from trimton.report.headline import headline
 from trimton.report.markdown import to_markdown
 from trimton.report.stack import stack_in_brief
@@ -55,6 +56,26 @@ def test_the_headline_says_what_to_do(result, words):
     assert " ".join(headline(result)) == words
 
 
+def seen(program, place, outcome, executed=Executed.NONE):
+    return Observed(program, *place.split(), None, executed, outcome, int(outcome is SAME), 1)
+
+
+@pytest.mark.parametrize(
+    ("facts", "words"),
+    [
+        ({"origin": Origin("k", generated=True)}, "for this generated kernel: try a torch that comes with that Triton"),
+        ({"workarounds": (Workaround("Upgrade to Triton 3.7.0; alone.", False),)}, "for the failing launch: upgrade"),
+        ({"observations": (seen("recorded", "3.7.0 sm_90", SAME),)}, "fails this way: upgrading is not enough"),
+        (
+            {"bisection": Bisection((Cell("3.6.0", SAME), Cell("3.7.0", PASSES, original=SAME)), **FIX)},
+            "Only the minimized script passes on 3.7.0: upgrading is not enough",
+        ),
+    ],
+)
+def test_an_upgrade_is_advised_as_far_as_it_was_shown(facts, words):
+    assert words in headline(replace(bisected(SAME, PASSES, **FIX), **facts))[0]
+
+
 def test_equal_cells_are_one_sentence():
     names = list(TARGETS)[:11]
     everywhere = replace(RESULT, bisection=Bisection(targets=tuple(Cell(name, SAME) for name in names)))
@@ -67,7 +88,7 @@ def test_equal_cells_are_one_sentence():
 
 def test_an_upgrade_is_advised_once():
     upgrade = Workaround("Upgrade to Triton 3.7.0 (compiles).", True)
-    report = to_markdown(replace(RESULT, workarounds=(upgrade,)))
+    report = to_markdown(replace(bisected(SAME, PASSES, **FIX), workarounds=(upgrade,)))
     assert report.lower().count("upgrade") == 1 and "No workaround" not in report
 
 
@@ -126,3 +147,24 @@ def test_without_a_symbolizer_the_report_says_so():
 )
 def test_of_a_test_only_what_was_run_is_said(test, words):
     assert words in what_was_run(test, RESULT)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "executed", "words"),
+    [
+        (PASSES, Executed.GPU, "On a real GPU it fails this way on 3.6.0, and passes on 3.7.0."),
+        (PASSES, Executed.NONE, "On a real GPU it fails this way on 3.6.0, and compiles on 3.7.0."),
+        (OTHER, Executed.GPU, "On 3.7.0, where it should pass, it fails in another way."),
+    ],
+)
+def test_each_run_of_a_test_is_told_as_it_went(outcome, executed, words):
+    first, second = "3.6.0 sm_90", "3.7.0 sm_90"
+    runs = (seen("regression_test", first, SAME, Executed.GPU), seen("regression_test", second, outcome, executed))
+    test = WrittenTest(REGRESSION_TEST, True, False, first, second if outcome is PASSES else None, (0, 1))
+    assert words in what_was_run(test, replace(RESULT, simulated=False, observations=runs))
+
+
+def test_a_test_whose_kernel_fails_on_the_fixed_release_says_so():
+    found = Bisection((Cell("3.6.0", SAME), Cell("3.7.0", OTHER, original=PASSES)), **FIX)
+    words = what_was_run(WrittenTest(REGRESSION_TEST, fails_on="3.6.0 sm_90"), replace(RESULT, bisection=found))
+    assert "On 3.7.0, where the original passes, its kernel fails in another way." in words

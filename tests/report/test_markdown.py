@@ -174,7 +174,7 @@ def test_the_terminal_shows_the_headline_and_the_workarounds(monkeypatch):
     show_result(replace(RESULT, notes=("\x1b[2J[red]x",)), Path("out"))
     lines = {" ".join(line.split()) for line in output.getvalue().splitlines()}
     assert lines >= {
-        "Fixed in 3.7.0: upgrade. A regression in 3.3.0.",
+        "Only the minimized script passes on 3.7.0: upgrading is not enough. A regression in 3.3.0.",
         "Commits from 3.6.0 to 3.7.0: https://github.com/triton-lang/triton/compare/v3.6.0...v3.7.0",
         "It fails this way on sm_90; passes on sm_80.",
         "The original and the minimized script differ: the original fails this way on 3.7.0.",

@@ -43,18 +43,21 @@ class OutputFolder:
     def write(self, files: Mapping[str, str]) -> None:
         for name in itertools.filterfalse(is_plain_name, files):
             raise CannotRun(f"The result has a file that cannot go into the output folder: {name[:100]!r}.")
-        if REGRESSION_TEST in files and not self._taken([conftest_file.NAME]):
-            files = {**files, conftest_file.NAME: conftest_file.TEXT}
         contents = {name: text.encode(errors="backslashreplace") for name, text in files.items()}
         with self._explaining_errors():
             if taken := self._taken(contents):
                 self._move_out(taken)
+            ours = {*self._earlier, *self._written, *self._kept}
+            if REGRESSION_TEST in contents and not conftest_file.is_project(self.path, ours):
+                contents[conftest_file.NAME] = conftest_file.TEXT.encode()
             edited = {name for name in self._written if not is_unchanged(self.path / name, self._written)}
             self._set_aside(self._earlier | edited | (self._kept.keys() & contents.keys()), contents)
             self._earlier = set()
             self._replace(contents)
 
     def close(self) -> None:
+        if REGRESSION_TEST in self._written and conftest_file.NAME not in self._written:
+            self._remarks.append(f"{self.path / REGRESSION_TEST} fails, and pytest may collect it with your own tests.")
         while self._remarks:
             click.echo(printable(self._remarks.pop(0)), err=True)
         self._held.close()
@@ -91,6 +94,9 @@ class OutputFolder:
                 self._kept.pop(path.name, None)
                 if is_input:
                     self._remarks.append(f"The input, {path}, is now {aside / path.name}.")
+        # pytest stops at two test files of one name.
+        if (aside / REGRESSION_TEST).exists() and not (aside / conftest_file.NAME).exists():
+            (aside / conftest_file.NAME).write_text(conftest_file.TEXT)
 
     def _replace(self, contents: Mapping[str, bytes]) -> None:
         """The record is saved first, so that after a kill it knows each file, in its old form or its new."""

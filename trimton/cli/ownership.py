@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from trimton.cli import conftest_file
 from trimton.model.failure import Kind
 from trimton.model.result import Result, Status
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST
@@ -48,6 +49,10 @@ def result_files(folder: Path, record: Record) -> set[str]:
         names |= record.keys() - ({DOCUMENT} if not result and _is_json(folder / DOCUMENT) else set())
     elif result:
         names |= {DOCUMENT, REPORT, *_vouched_for(folder, result)}
+    if result and _content(folder / conftest_file.NAME) == conftest_file.TEXT.encode():
+        names.add(conftest_file.NAME)
+    elif not is_unchanged(folder / conftest_file.NAME, record):
+        names.discard(conftest_file.NAME)  # the user's tests may rely on what was added to it
     return {name for name in names if is_plain_file(folder / name)}
 
 

@@ -19,6 +19,7 @@ _FLAG = re.compile(
     r"(?:mlir|verify|debug|dump|log|emit|profile-actions)(?:-[\w-]+)?|o|split-input-file|allow-unregistered-dialect"
     r"|no-implicit-module|output-split-marker|run-reproducer"
 )
+_SEPARATORS = ("|", ";", "&&", "||")
 _TAKES_VALUE = ("o", "p", "pass-pipeline", "debug-only")
 
 
@@ -73,6 +74,10 @@ def without_run_lines(text: str) -> str:
     return _RUN.sub("//\n", text)
 
 
+def is_applied(name: str, value: str) -> bool:
+    return name in ALLOWED and bool(re.fullmatch(r"[\w,-]*", value))
+
+
 def unapplied_settings(text: str) -> list[str]:
     names = (name for _, line in _run_lines(text) for name in re.findall(r"(?<!\S)([A-Z][A-Z\d_]{2,80}+)=", line))
     return [name for name in dict.fromkeys(names) if name not in ALLOWED]
@@ -96,7 +101,7 @@ def _command(name: str, line: int, text: str) -> _Command:
     lexer, command = shlex.shlex(text, posix=True, punctuation_chars="|;"), _Command(line)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
-        stages = [list(words) for is_pipe, words in groupby(lexer, lambda word: word in ("|", ";")) if not is_pipe]
+        stages = [list(words) for is_pipe, words in groupby(lexer, lambda word: word in _SEPARATORS) if not is_pipe]
     except ValueError:
         raise BadInput(f"The RUN line at line {line} of {name} has a quote that is not closed.") from None
     if stages and "%s" in stages[0]:
@@ -108,7 +113,7 @@ def _command(name: str, line: int, text: str) -> _Command:
 def _add(words: list[str], command: _Command) -> None:
     before = list(takewhile(lambda word: not word.endswith("triton-opt"), words))
     settings = (word.split("=", 1) for word in before if _SETTING.fullmatch(word))
-    command.settings |= {name: value for name, value in settings if name in ALLOWED and re.fullmatch(r"[\w,-]*", value)}
+    command.settings |= {name: value for name, value in settings if is_applied(name, value)}
     command.must_fail |= "not" in before and "--crash" not in before
     arguments = iter(words[len(before) + 1 :])
     for argument in arguments:

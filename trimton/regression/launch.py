@@ -63,7 +63,8 @@ def _checked(zeroed: Program, on_zeros: Facts, target: Target, release: str, run
         for (name, call), fill in zip(tensors.items(), plain, strict=True)
     ]
     for fills in (varied, plain) if read else (plain,):
-        facts = _interpreted(_refilled(zeroed, fills), target, release, runner)
+        filled = _refilled(zeroed, fills)
+        facts = on_zeros if filled.text == zeroed.text else _interpreted(filled, target, release, runner)
         if facts and facts.interpreted and not facts.interpreted.hazards:
             outputs = [each for each in facts.outputs if each.buffer in names and all(map(_is_plain, each.values))]
             return _with_checks(zeroed, dict(zip(names, fills, strict=True)), outputs) if outputs else None

@@ -14,6 +14,9 @@ _FUNCTION = re.compile(  # in the usual form, or the generic one
 )
 _ATTRIBUTES = re.compile(r"^( *(?:module|tt\.func|llvm\.func)\b.*?) attributes \{(.*)\} \{$", re.MULTILINE)
 _PASS = re.compile(r"([\w-]+)(?:\{(.*)\})?", re.DOTALL)
+# lit and FileCheck act on these anywhere in a line, and `triton-opt` splits at the last.
+_DIRECTIVE = re.compile(r"(RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE|CHECK[\w{}-]{0,30}):|END\.|// -(?=--)")
+_STRING_OR_REST = re.compile(r'"(?:\\.|[^"\\\n])*+"|[^"]+')
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,9 @@ class LitTest:
     def __str__(self) -> str:
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.switches.items()]
         command = [*["env"] * bool(settings), *settings, "triton-opt %s -split-input-file", *_flags(self.passes)]
-        module = _FUNCTION.sub(lambda f: f"{f[1]}// CHECK-LABEL: @{f[2] or f[3]}\n{f[0]}", self.module, count=1)
-        return f"// RUN: {' '.join(command)} | FileCheck %s\n\n// {self.title}\n{module.strip()}\n"
+        module = _FUNCTION.sub(lambda f: f"{f[1]}// CHECK-LABEL: @{f[2] or f[3]}\n{f[0]}", _inert(self.module), count=1)
+        run, title = (" ".join(line.split()) for line in (" ".join(command), self.title))
+        return f"// RUN: {run} | FileCheck %s\n\n// {_spaced(title)}\n{module.strip()}\n"
 
     @property
     def has_label(self) -> bool:
@@ -58,6 +62,19 @@ class LitTest:
             return f"{found[1]} attributes {{{kept}}} {{" if kept else f"{found[1]} {{"
 
         return replace(self, module=_ATTRIBUTES.sub(rewrite, self.module))
+
+
+def _inert(module: str) -> str:
+    """The same module, in which no string or name of the user's is a command to whoever runs the test."""
+    return _STRING_OR_REST.sub(lambda piece: (_escaped if piece[0][0] == '"' else _spaced)(piece[0]), module)
+
+
+def _escaped(string: str) -> str:
+    return _DIRECTIVE.sub(lambda found: f"{found[0][:-1]}\\{ord(found[0][-1]):02X}", string)
+
+
+def _spaced(text: str) -> str:
+    return _DIRECTIVE.sub(lambda found: f"{found[1]} :" if found[1] else found[0], text)
 
 
 def _items(found: re.Match[str]) -> list[str]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 
 from trimton.diagnosis.names import describe
-from trimton.intake.lit import lit_tests
+from trimton.intake.lit import is_applied, lit_tests
 from trimton.model.answers import Place, answers
 from trimton.model.failure import RUN_STAGE, Blame, Kind
 from trimton.model.observation import Code, Observation, Purpose, Verdict
@@ -23,7 +23,6 @@ from trimton.reduce.python.formatting import with_header
 from trimton.regression.launch import safe_launch
 from trimton.regression.lit_test import LitTest
 from trimton.regression.unit_test import as_test, name_for
-from trimton.runner.shell import is_compiler_setting
 
 # These are most often the kernel's own fault, and worth a test only if some release takes the kernel.
 _REJECTIONS = (Kind.FRONTEND_ERROR, Kind.OUT_OF_RESOURCES)
@@ -110,7 +109,7 @@ class _Lit(_Test):
             return None
         reproducer = Reproducer.read(draft.files[FILE_NAME])
         module = "".join(line for line in reproducer.module.splitlines(True) if not line.lstrip().startswith("//"))
-        switches = {name: value for name, value in self._problem.original.switches.items() if is_compiler_setting(name)}
+        switches = {name: value for name, value in self._problem.original.switches.items() if is_applied(name, value)}
         test = LitTest(without_locations(module), reproducer.passes, switches, self._title)
         return (str(self._trimmed(test)), WrittenTest(self.name)) if test.passes and test.has_label else None
 

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import groupby
 
 from trimton.model.failure import Failure
 from trimton.reduce.python.formatting import formatted
@@ -18,7 +19,7 @@ _ALLOCATOR = "triton.set_allocator(lambda size, alignment, stream: torch.empty(s
 def name_for(failure: Failure) -> str:
     place = failure.nested_pass or failure.pass_name or failure.stage or ""
     words = re.findall(r"[A-Z]+\d*(?![a-z])|[A-Za-z][a-z\d]*", f"{place} {failure.kind}".removeprefix("run "))
-    return "_".join(["test", *words]).lower()
+    return "_".join(["test", *(word for word, _ in groupby(map(str.lower, words)))])
 
 
 def as_test(script: str, name: str) -> str:

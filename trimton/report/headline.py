@@ -19,16 +19,17 @@ def headline(result: Result) -> list[str]:
         return ["Fix the kernel, or the code around it."]
     if len(found.releases) < 2:
         return []
-    return [*_fix(found), *_newest(found, result.triton), *_start(found, result.triton), *_gaps(found)]
+    return [*_fix(result), *_newest(found, result.triton), *_start(found, result.triton), *_gaps(found)]
 
 
 def other_workarounds(result: Result) -> Sequence[Workaround]:
-    """Those that the headline does not give already."""
+    """Those that the headline does not give already. An upgrade with a proviso stays."""
     fixed = result.bisection.first_fixed if headline(result) else None
     return [each for each in result.workarounds if not each.change.startswith(f"Upgrade to Triton {fixed} ")]
 
 
-def _fix(found: Bisection) -> Iterator[str]:
+def _fix(result: Result) -> Iterator[str]:
+    found = result.bisection
     if not (fixed := found.first_fixed):
         return
     if not is_release(fixed):
@@ -36,7 +37,19 @@ def _fix(found: Bisection) -> Iterator[str]:
         return
     word = "by" if between(found.untried, found.last_broken, fixed) else "in"
     is_lasting = bounding(found.releases[-1]) not in (Outcome.SAME, Outcome.OTHER)
-    yield f"Fixed {word} {fixed}: upgrade{'' if is_lasting else ' to that release'}."
+    upgrade = f"upgrade{'' if is_lasting else ' to that release'}"
+    originals = {cell.original for cell in found.releases if cell.value == fixed and not cell.observations}
+    recorded = (each for each in result.observations if (each.program, each.triton) == ("recorded", fixed))
+    if originals & {Outcome.SAME, Outcome.OTHER}:  # release 0.1.0 went by the minimized script
+        yield f"Only the minimized script passes on {fixed}: upgrading is not enough."
+    elif any(each.outcome is Outcome.SAME and not each.change for each in recorded):
+        yield f"This launch passes on {fixed}, but another still fails this way: upgrading is not enough."
+    elif result.origin and result.origin.generated:
+        yield f"Fixed {word} {fixed} for this generated kernel: try a torch that comes with that Triton."
+    elif any(each.change.startswith("Upgrade to ") and not each.verified_on_original for each in result.workarounds):
+        yield f"Fixed {word} {fixed} for the failing launch: {upgrade}."
+    else:
+        yield f"Fixed {word} {fixed}: {upgrade}."
 
 
 def _newest(found: Bisection, own: str | None) -> Iterator[str]:

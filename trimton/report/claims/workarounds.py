@@ -117,6 +117,8 @@ def _other_release(replayed: Answer | None, evidence: Evidence) -> Iterator[Work
         return
     release, answer = found
     advice = "upgrade to" if build_order(release) > build_order(first.release) else "go back to"
+    if (origin := origin_of(evidence)) and origin.generated:  # a torch supports only its own Triton
+        advice += " a torch that comes with"
     is_whole = ran_whole_program(evidence) and not evidence.last(FrozenKernel)
     proviso = "" if is_whole else _proviso(None, replayed, evidence)
     cited = answer.observations + (replayed.observations if replayed else ())
