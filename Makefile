@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Any torch will do. This is the release that the tests are known to pass with.
 TORCH ?= torch==2.13.0
+# On all cores, which pip does not use. A sandbox cannot write bytecode, and torch holds files for other Pythons.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(tests?|githubkit_schemas|mypy)/' .venv/lib || true
 
 .PHONY: demo test test-gpu lint bench audit
 
@@ -11,7 +13,7 @@ demo: .venv/server
 test: .venv/dev
 	scripts/install-test-programs.sh
 	$(BIN)/python -m compileall -q trimton app store worker migrations  # the tests start hundreds of processes
-	$(BIN)/pytest -n 2 --dist loadfile -m "not gpu" --durations 15
+	$(BIN)/pytest -n 3 --dist loadfile -m "not gpu" --durations 15
 
 # Uses this Python's own torch and Triton, which must see the GPU.
 test-gpu:
@@ -31,9 +33,11 @@ audit: .venv/dev
 
 .venv/server: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)" numpy einops pytest --editable ".[server]"
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)" numpy einops pytest --editable ".[server]"
+	$(COMPILE)
 	touch $@
 
 .venv/dev: .venv/server
-	$(BIN)/pip install --quiet --editable ".[server,dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[server,dev]"
+	$(COMPILE)
 	touch $@

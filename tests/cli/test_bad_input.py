@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests import scripts
+from trimton import BadInput, Hints, Options, minimize, read_case
 from trimton.cli.folder import OutputFolder
 
 
@@ -26,9 +27,10 @@ def test_gets_one_message_and_exit_code_2(trimton, script, environment, words):
     assert not trimton.out.exists()
 
 
-def test_an_endless_script_is_stopped(trimton):
-    assert trimton.run(scripts.ENDLESS, "--budget", "1") == 2
-    assert "may loop for ever" in trimton.stderr
+def test_an_endless_script_is_stopped(tmp_path):
+    (script := tmp_path / "repro.py").write_text(scripts.ENDLESS)
+    with pytest.raises(BadInput, match="may loop for ever"):
+        minimize(read_case(script, Hints("3.6.0", "sm_90")), Options(host_seconds=0.3))
 
 
 def test_amd_on_a_release_without_it_cannot_be_run(trimton):

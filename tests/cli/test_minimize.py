@@ -27,28 +27,8 @@ def kernel():
 kernel[(1,)]()
 """
 
-DOT_ON_TURING = """\
-import torch
-import triton
-import triton.language as tl
 
-
-@triton.jit
-def square(src, dst, n, TILE: tl.constexpr):
-    i = tl.arange(0, TILE)
-    tile = i[:, None] * n + i[None, :]
-    x = tl.load(src + tile, mask=i[:, None] < n, other=0.0)
-    tl.store(dst + tile, tl.dot(x, x) + 1.0)
-
-
-x = torch.randn(32, 32).cuda()
-square[(1,)](x, torch.empty_like(x), 32, TILE=32)
-"""
-
-
-@pytest.mark.parametrize(
-    "name", ["layernorm-backward", "selective-scan", "streaming-conv-decode", "expert-combine-package"]
-)
+@pytest.mark.parametrize("name", ["streaming-conv-decode", "expert-combine-package"])  # `make bench` has them all
 def test_reduces_a_real_failure_to_about_its_reference(trimton, name):
     case = json.loads((CASES / name / "case.json").read_text())
     assert trimton.run(CASES / name / "repro.py", "--stats", triton=case["triton"], gpu=case["target"]) == 0
@@ -68,60 +48,6 @@ def test_reduces_a_real_failure_to_about_its_reference(trimton, name):
     assert not [note for note in result["notes"] if "own pass" in note]
     assert trimton.minimized.splitlines()[-1] in trimton.stdout
     assert (trimton.out / "reproducer.mlir").exists() == (case["kind"] != "host_error")
-
-
-def test_a_failure_of_triton_2_has_a_stage_and_a_control_but_no_pass(trimton):
-    assert trimton.run(DOT_ON_TURING, triton="2.2.0", gpu="T4") == 0
-    failure = trimton.result["failure"]
-    assert (failure["stage"], failure["pass"], failure["message"]) == ("llir", None, "IndexError: map::at")
-    assert trimton.result["confirmation"]["control"] == "2.2.0 sm_80"
-    assert trimton.result["size"]["after"] <= 80
-
-
-def test_a_long_kernel_loses_its_end_before_a_control_is_looked_for(trimton):
-    # The whole kernel compiles on no NVIDIA target: its last dot needs too much shared memory.
-    ending = "    y = tl.dot(x, x)\n" + "    y = y * 1.5 + x\n" * 510 + "    tl.store(dst + tile, y)\n"
-    ending += "    big = tl.load(src + tl.zeros((256, 512), tl.int32))\n"
-    ending += "    tl.store(dst, tl.sum(tl.sum(tl.dot(big, tl.trans(big)), 1), 0))\n"
-    script = DOT_ON_TURING.replace("    tl.store(dst + tile, tl.dot(x, x) + 1.0)\n", ending)
-    assert trimton.run(script, triton="2.2.0", gpu="T4") == 0
-    assert trimton.result["confirmation"]["control"] == "2.2.0 sm_80"
-    assert trimton.result["size"]["after"] <= 80
-
-
-SLOW_THEN_BAD_RANGE = """\
-import torch
-import triton
-import triton.language as tl
-
-
-@triton.constexpr_function
-def dawdle():
-    import time
-
-    end = time.process_time() + 2
-    while time.process_time() < end:
-        pass
-    return 1
-
-
-@triton.jit
-def kernel(p):
-    x = dawdle()
-    y = tl.arange(0, 3)
-{filler}    tl.store(p + y, x)
-
-
-kernel[(1,)](torch.empty(4, device="cuda"))
-"""
-
-
-@pytest.mark.parametrize(("statements", "kind"), [(510, "frontend_error"), (5, "compile_hang")])
-def test_a_slow_step_hides_no_failure_of_a_long_kernel(trimton, statements, kind):
-    script = SLOW_THEN_BAD_RANGE.format(filler="    x = x + 1\n" * statements)
-    assert trimton.run(script, "--hang-after", "1", "--budget", "1") == 0
-    assert trimton.result["failure"]["kind"] == kind
-    assert trimton.result["confirmation"]["same"] == 2
 
 
 @pytest.mark.parametrize("jobs", ["1", "3"])

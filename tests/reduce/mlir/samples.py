@@ -103,8 +103,11 @@ BAD_ASSEMBLY = _SCRIPT.format(
 BAD_CONSTRAINT = BAD_ASSEMBLY.replace("=h,h", "=h,q")
 TOO_MUCH_SHARED_MEMORY = _SCRIPT.format(
     body="""\
-    a = tl.load(p + tl.arange(0, 16)[:, None] + tl.arange(0, 2048)[None, :])
-    tl.store(p, tl.sum(tl.dot(a, tl.load(p + tl.arange(0, 2048)[:, None] + tl.arange(0, 16)[None, :]))))"""
+    total, wide, narrow = tl.zeros((16, 16), tl.float32), tl.arange(0, 256), tl.arange(0, 16)
+    for i in tl.range(0, 64, num_stages=9):
+        a = tl.load(p + i * 16 + narrow[:, None] * 256 + wide[None, :])
+        total += tl.dot(a, tl.load(p + i * 32 + wide[:, None] * 16 + narrow[None, :]))
+    tl.store(p, tl.sum(total))"""
 )
 
 
