@@ -1,11 +1,16 @@
 """Real jobs through uvicorn, Redis, a prefork Celery worker and Postgres. No sandbox: it would hide what leaks."""
 
+import json
 import os
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from tests.builds import make_folder
+from tests.reduce.mlir.samples import BAD_SCAN
+from tests.repositories import commits_api
+from tests.scan_history import BROKEN, history, nightly_index, wheel_of
 from tests.scripts import COMPILES, LOG_ONLY
 from tests.servers import Api, Worker, fleet_settings, wait_for
 
@@ -20,10 +25,23 @@ time.sleep(3600)
 
 
 @pytest.fixture(scope="module")
-def fleet(postgres):
+def builds(tmp_path_factory):
+    """An operator's own, and their history."""
+    folder = tmp_path_factory.mktemp("builds")
+    repository, commits = history(folder / "triton", fix=20)
+    for number in (10, 15):
+        wheel_of(folder / "wheels", commits, number)
+    names = os.pathsep.join([str(make_folder(folder / "site", "3.5.0", BROKEN)), str(folder / "wheels"), "nightly"])
+    with commits_api(repository) as github:
+        own = {"builds": names, "nightly_index": nightly_index(tmp_path_factory), "commits_api": github.url}
+        yield SimpleNamespace(settings=own | {"releases": BROKEN}, wheels=folder / "wheels", commits=commits)
+
+
+@pytest.fixture(scope="module")
+def fleet(postgres, builds):
     with fleet_settings(postgres) as shared, Api(**shared) as api:
-        secrets = {"TRIMTON_GITHUB_TOKEN": "hush-1", "CLOUD_KEY": "hush-2"}
-        with Worker(slots=1, unconfined=1, environment=secrets, **shared) as worker:
+        environment = {"TRIMTON_GITHUB_TOKEN": "hush-1", "CLOUD_KEY": "hush-2", "no_proxy": "127.0.0.1"}
+        with Worker(slots=1, unconfined=1, environment=environment, **builds.settings, **shared) as worker:
             yield SimpleNamespace(api=api, worker=worker, shared=shared)
 
 
@@ -91,3 +109,24 @@ def test_a_missing_import_fails_the_job_with_its_name(fleet):
     assert (case["state"], case["result"]) == ("failed", None)
     assert "no_such_package" in case["error"]
     assert "Traceback" not in case["error"]
+
+
+def test_a_worker_bisects_its_operators_builds_and_a_known_case_gets_the_wheels_added_since(fleet, builds):
+    api, commits = fleet.api, builds.commits
+
+    def bisected(name):
+        case = api.finished(api.upload(BAD_SCAN, name, triton=f"3.6.0+git{commits[15][:8]}", bisect=True, mlir=False))
+        result = json.loads(api.file(case["id"], "result.json"))
+        return case, result, [cell["outcome"] for cell in result["bisection"]["builds"]]
+
+    first, result, outcomes = bisected("scan.mlir")
+    assert result["environment"]["triton"] == f"3.6.0+20260115.git{commits[15][:8]}"
+    assert (outcomes, result["bisection"]["first_fixed"]) == (["same", "passes"], None)
+    wheel_of(builds.wheels, commits, 25)
+    second, result, outcomes = bisected("again.mlir")
+    assert (second["reused_from"], outcomes) == (first["id"], ["same", "passes", "passes"])
+    assert "with its bisection" not in " ".join(result["notes"])
+    page = api.client.get(f"/cases/{second['id']}").text
+    assert f"/commit/{commits[20]}" in page and "99.0.0.dev1" in page
+    named = {"triton": str(builds.wheels)}
+    assert api.client.post("/repro", files={"script": ("scan.mlir", BAD_SCAN)}, data=named).status_code == 422

@@ -71,6 +71,13 @@ def test_a_source_build_takes_its_place_among_the_releases():
     assert History(["3.6.0", "3.9.0"], "3.6.0+git1a2b").releases == ["3.6.0", "3.6.0+git1a2b", "3.9.0"]
 
 
+@pytest.mark.parametrize(("named_after", "fixed"), [("p", "3.9.0"), ("s", "3.5.1")])
+def test_a_patch_release_fixes_a_build_only_if_its_series_had_the_failure(named_after, fixed):
+    own, row = "3.5.0+git1a2b", {"3.5.0": named_after, "3.5.1": "p", "3.6.0": "s", "3.9.0": "p"}
+    seen = {release: OUTCOMES[letter] for release, letter in row.items()}
+    assert History(seen, own).end(seen).passing == fixed
+
+
 def test_after_a_fix_every_later_series_is_tried():
     *_, seen = search("sspppppppppppoo", "2.2.0")
     assert set(RELEASES) - set(seen) == {"3.3.0", "3.5.0"}

@@ -7,6 +7,7 @@ from tests.toolchains.wheels import FILES, install
 from trimton.intake import read_environment, read_upload
 from trimton.model.case import Hints
 from trimton.model.errors import BadInput, CannotRun
+from trimton.toolchains import pip
 from trimton.toolchains.choice import choose_triton
 from trimton.toolchains.named import is_build_name, named_builds
 from trimton.toolchains.provision import provide
@@ -125,6 +126,28 @@ def test_nightly_is_the_one_that_the_newest_torch_pins_and_no_other_index_is_ask
     with provided("nightly") as toolchain:
         assert toolchain.release == "7.1.0+gitaaa0000"
         assert not (toolchain.triton / "triton/namesake.py").exists()
+
+
+def test_no_hash_is_taken_for_the_newest_nightly(tmp_path, monkeypatch):
+    wheels = [make_wheel(tmp_path, f"7.1.0+git{commit}") for commit in ("aaa0000", "fff0000")]
+    monkeypatch.setenv("TRIMTON_NIGHTLY_INDEX", make_index(tmp_path / "simple", wheels))
+    monkeypatch.setattr("trimton.toolchains.nightly._pinned_by_torch", lambda _: ())
+    with pytest.raises(BadInput, match="differ only in a hash"):
+        labels("nightly")
+
+
+@pytest.mark.parametrize(
+    ("said", "quoted"),
+    [
+        (
+            "HTTP error 403 while getting https://ci.example/s3cret/t-1.whl?key=a/b (from https://ci.example/s3cret/)",
+            "HTTP error 403 while getting t-1.whl (from the index)",
+        ),
+        ("Wheel 'triton' located at /srv/my team/t-1.whl is invalid.", "Wheel 'triton' located at t-1.whl is invalid."),
+    ],
+)
+def test_a_failed_download_does_not_tell_where_the_builds_are(said, quoted):
+    assert str(pip._explain("Triton", f"ERROR: {said}")) == f"Could not download Triton: {quoted}"
 
 
 def test_an_upload_chooses_among_the_operators_builds_and_names_no_path(tmp_path, monkeypatch):

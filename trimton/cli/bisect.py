@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from trimton.bisect.commits.journal import Journal, open_journal
 from trimton.bisect.commits.proof import Proof, Side, WrongEnd, prove, worktree
 from trimton.cli import flags
 from trimton.cli.bisect_range import Range, range_of
+from trimton.cli.signals import handling_signals
 from trimton.cli.stored import StoredResult
 from trimton.model.boundary import Turn
 from trimton.model.errors import CannotRun, TrimtonError
@@ -76,29 +76,36 @@ def bisect(
     """
     stored, repository = StoredResult.read(folder, gpu, requirements, unconfined), repository_at(triton_repo)
     Trust(stored.result.trusted).check(stored.options)  # before an hour's build
-    sought = range_of(stored, repository, Turn(find) if find else None, old, new)
+    try:
+        with handling_signals(signal.default_int_handler):  # each ends the build and removes the worktree
+            sought = range_of(stored, repository, Turn(find) if find else None, old, new)
+            proof, lines = _search(stored, repository, sought, command, restart)
+    except KeyboardInterrupt:
+        raise CannotRun("Stopped. The same command goes on from here.") from None
+    click.echo(printable("\n".join(lines)))
+    sys.exit(0 if len(proof.commits) == 1 and not proof.assumed else 1)
+
+
+def _search(
+    stored: StoredResult, repository: Path, sought: Range, command: str, restart: bool
+) -> tuple[Proof, list[str]]:
     span, verb = sought.span, _VERBS[sought.turn]
     _say(f"Looking among {len(span.commits)} commits, {span.base[:10]}..{span.tip[:10]}, for the one that {verb} it.")
-    question = (repository, command, stored.trial, stored.requirements, stored.failure.signature)
-    with ExitStack() as stack:
-        for number in (signal.SIGTERM, signal.SIGHUP):  # as Ctrl-C does, they end the build and remove the worktree
-            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
-        journal = stack.enter_context(open_journal(*question))
+    with (
+        open_journal(repository, command, stored.trial, stored.requirements, stored.failure.signature) as journal,
+        worktree(repository, journal.folder / "worktree", span.tip) as tree,
+    ):
         journal.forget(*(Outcome if restart else ()))
-        tree = stack.enter_context(worktree(repository, journal.folder / "worktree", span.tip))
         tester = _Tester(stored, sought, tree, command, journal)
         try:
             proof = prove(tree, span.base, span.tip, sought.suspects, tester)
-            lines = _conclusion(proof, sought, tester)
-        except KeyboardInterrupt:
-            raise CannotRun("Stopped. The same command goes on from here.") from None
+            return proof, _conclusion(proof, sought, tester)
         except WrongEnd as wrong:
-            proof, lines = Proof((), ()), [_wrong_end(wrong, tester)]
+            return Proof((), ()), [_wrong_end(wrong, tester)]
         finally:
-            if not isinstance(sys.exception(), CannotRun) or set(journal.outcomes.values()) <= {*_SKIPPED}:
+            is_stopped = isinstance(sys.exception(), (CannotRun, KeyboardInterrupt))
+            if not is_stopped or set(journal.outcomes.values()) <= {*_SKIPPED}:
                 journal.forget(*_SKIPPED)  # whoever runs it again has mended something
-    click.echo(printable("\n".join(lines)))
-    sys.exit(0 if len(proof.commits) == 1 and not proof.assumed else 1)
 
 
 class _Tester:
@@ -152,7 +159,7 @@ def _wrong_end(wrong: WrongEnd, tester: _Tester) -> str:
     when, option = ("already", "an earlier --old") if wrong.expected is Side.OLD else ("still", "a later --new")
     return (
         f"No commit was found: it {when} {does} at the {wrong.expected}er end, {tester.named(wrong.commit)}. "
-        f"Give {option}, or check that the command builds the commit that it is run in."
+        f"Give {option}. If the command did not build the commit that it was run in, mend it and add --restart."
     )
 
 

@@ -60,6 +60,12 @@ def commit_in(label: str) -> str | None:
     return found and (found[1] or found[2])
 
 
+def starts_with_hash(local: str | None) -> bool:
+    """Such a suffix of a version gives no order."""
+    first = (local or "").partition(".")[0]
+    return bool(re.fullmatch(r"(git|local)?[0-9a-f]{7,}", first)) and not first.isdigit()
+
+
 def is_release(label: str) -> bool:
     """Only a release can be upgraded to, be said to fix something, or have a tag."""
     version = build_order(label)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .releases import VERSION
+from .releases import NVIDIA_BACKEND, VERSION, source_has
 
 _ARCHITECTURE = re.compile(r"(gfx[0-9a-f]+)|(?:sm_?)?(\d+)")
 
@@ -24,7 +24,7 @@ def _architecture(given: Mapping[str, Any]) -> object:
     if VERSION < (2, 3):
         return given.get("cc")
     target, options = given.get("target"), given.get("options")
-    if VERSION >= (3, 3):
+    if source_has(NVIDIA_BACKEND, "override_arch"):
         chosen = options.get("arch") if isinstance(options, dict) else None
         if chosen := chosen or os.environ.get("TRITON_OVERRIDE_ARCH"):
             return chosen

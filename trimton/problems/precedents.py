@@ -3,7 +3,9 @@
 import ast
 import hashlib
 from contextlib import suppress
+from dataclasses import replace
 
+from trimton.model.failure import RUN_STAGE
 from trimton.model.observation import Code, Purpose
 from trimton.model.precedent import NotResumed, Precedent, Recall, Sighting
 from trimton.model.progress import Step
@@ -22,8 +24,18 @@ from trimton.reduce.reduction import CONFIRMATIONS
 def is_recalled(problem: Problem, recall: Recall | None) -> bool:
     """Then nothing is reduced."""
     if answer := recall and recall(sighting_of(problem)):
+        if isinstance(answer, Precedent) and _lacks_a_build(problem, answer.result):
+            answer = replace(answer, needs_bisection=True)
         problem.job.evidence.add(answer)
     return bool(answer)
+
+
+def _lacks_a_build(problem: Problem, earlier: Result) -> bool:
+    """Such as last night's wheel. A failure at run time cannot be bisected from its result."""
+    job, found = problem.job, earlier.bisection
+    tried = {job.runner.release, *(cell.value for cell in (*found.releases, *found.builds))}
+    is_bisected = job.options.bisect and problem.is_bisected and problem.failure.stage != RUN_STAGE
+    return is_bisected and not tried.issuperset(job.runner.builds.newest.values())
 
 
 def sighting_of(problem: Problem) -> Sighting:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from trimton.model.boundary import Boundary, Clue, Suspect, Turn
@@ -15,6 +16,7 @@ SHOWN_SUSPECTS = 3  # of each boundary, in the terminal
 MOST_BUILDS = 4  # that are each named. Of more, only the boundaries and the newest are
 CAVEAT = "They are only suspects: none was built. `trimton bisect` finds out."
 ESTIMATE = "The clone has no tag for one of the two, so the range is an estimate and lacks its cherry-picks."
+UNNAMED = "These commits are not known to be in Triton's own repository, so only result.json has their subjects."
 _VERBS = {**VERBS, Outcome.UNAVAILABLE: "could not be tried"}
 _CLUES = {
     Clue.FAILING_FILE: "touches `{}`, where it fails",
@@ -84,7 +86,7 @@ def commit_lines(found: Bisection) -> Iterator[str]:
             number = f" (pull request {each.pull_request})" if each.pull_request else ""
             yield f"  {each.commit[:HASH_CHARACTERS]} {each.subject}{number}"
     has_more = any(len(each.suspects) > SHOWN_SUSPECTS for each in found.boundaries)
-    if said := [*_remarks(_searched(found)), *["report.md has more."] * has_more]:
+    if said := [*_remarks(_searched(found)), *["result.json has more."] * has_more]:
         yield " ".join(said)
 
 
@@ -98,12 +100,22 @@ def suspect_parts(found: Bisection) -> list[Part]:
 
 
 def suspect_blocks(found: Bisection) -> Iterator[Part]:
+    """For a report, which is posted. A fork's subjects may be private, and its numbers are not upstream's."""
     if any(each.suspects for each in found.boundaries):
-        yield element("details", *suspect_parts(found), label="Suspect commits")
+        parts = suspect_parts(replace(found, boundaries=tuple(map(_publishable, found.boundaries))))
+        if any(each.suspects and not each.is_public for each in found.boundaries):
+            parts.append(element("p", Prose(UNNAMED)))
+        yield element("details", *parts, label="Suspect commits")
+
+
+def _publishable(boundary: Boundary) -> Boundary:
+    unnamed = (replace(each, subject="", pull_request=None) for each in boundary.suspects)
+    return boundary if boundary.is_public else replace(boundary, suspects=tuple(unnamed))
 
 
 def _item(suspect: Suspect, boundary: Boundary) -> Part:
     commit: Part = Code(suspect.commit[:HASH_CHARACTERS])
     if address := _link(suspect, boundary):
         commit = element("a", commit, label=address)
-    return element("li", commit, " ", Code(suspect.subject or "-"), " (", Prose(_reason(suspect)), ")")
+    subject: list[Part] = [" ", Code(suspect.subject)] if suspect.subject else []
+    return element("li", commit, *subject, " (", Prose(_reason(suspect)), ")")

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from trimton.model.result import Outcome
-from trimton.model.toolchain import build_order
+from trimton.model.toolchain import build_order, is_release
 
 # Going back, this many minor series in a row that neither pass nor fail the same way predate the script's API.
 MUTE_SERIES = 2
@@ -34,7 +34,7 @@ class History:
         return self._edge(self._earlier, seen)
 
     def end(self, seen: Outcomes) -> Edge:
-        return self._edge(self._later, seen)
+        return self._edge(self._onwards(seen), seen)
 
     def next_to_try(self, seen: Outcomes) -> list[str]:
         """The newest; then outwards a minor series at a time, back until one passes; then the patches at each edge."""
@@ -46,12 +46,21 @@ class History:
             return [earlier] if earlier else []  # a fix that did not last is not worth a download of each series
         # A result must work wherever the original does, so every later series is tried.
         series = (release for release in self._later if release in self._last_patches and release not in seen)
-        later = next(series, None) or self._next_patch(self._later, seen)
+        later = next(series, None) or self._next_patch(self._onwards(seen), seen)
         return [release for release in (earlier, later) if release]
 
     def next_halves(self, seen: Outcomes) -> list[str]:
         """The middle of what is untried at each edge."""
         return [release for side in (self._earlier, self._later) if (release := self._next_patch(side, seen))]
+
+    def _onwards(self, seen: Outcomes) -> Sequence[str]:
+        """Where a build fails and the release that it is named after does not, that release's patches fix nothing."""
+        version = build_order(self._own)
+        if not version.local or seen.get(version.public) is not Outcome.PASSES:
+            return self._later
+        patches = (each for each in self._later if build_order(each).release[:2] == version.release[:2])
+        beside = {each for each in patches if is_release(each) and seen.get(each) is Outcome.PASSES}
+        return [each for each in self._later if each not in beside]
 
     def _edge(self, side: Sequence[str], seen: Outcomes) -> Edge:
         stretch = _before_a_pass(side, seen)

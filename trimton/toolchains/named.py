@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from trimton.model.errors import BadInput, TrimtonError
-from trimton.model.toolchain import build_order, is_release
+from trimton.model.toolchain import build_order, is_release, starts_with_hash
 from trimton.toolchains.builds import installed_build
 from trimton.toolchains.folder import package_in, read_folder
 from trimton.toolchains.nightly import NIGHTLY, newest_nightly
@@ -18,7 +18,6 @@ from trimton.toolchains.wheel import read_wheel, wheels_in
 
 SETTING = "TRIMTON_BUILDS"
 _NUMBER = re.compile(r"v?\d+(\.\d+)*")
-_HASH = re.compile(r"(git|local)?[0-9a-f]{7,}")
 
 
 @dataclass(frozen=True)
@@ -93,17 +92,12 @@ def _labels(sources: Sequence[Source]) -> dict[str, str]:
     labels = {source.id: source.version for source in alike.pop(None, [])}
     for public, group in alike.items():
         versions = [build_order(source.version) for source in group]
-        is_ordered = len(set(versions)) == len(group) and not any(_starts_with_hash(each.local) for each in versions)
+        is_ordered = len(set(versions)) == len(group) and not any(starts_with_hash(each.local) for each in versions)
         form = "%Y%m%d" if len({source.built.date() for source in group}) == len(group) else "%Y%m%d.%H%M%S"
         for source, version in zip(group, versions, strict=True):
             stamped = ".".join(filter(None, [f"{public}+{source.built:{form}}", version.local]))
             labels[source.id] = source.version if is_ordered or len(group) == 1 else stamped
     return _distinct(labels)
-
-
-def _starts_with_hash(local: str | None) -> bool:
-    first = (local or "").partition(".")[0]
-    return bool(_HASH.fullmatch(first)) and not first.isdigit()
 
 
 def _distinct(labels: Mapping[str, str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from trimton.model.errors import BadInput, CannotRun
-from trimton.model.toolchain import is_release
+from trimton.model.toolchain import is_release, starts_with_hash
 from trimton.toolchains import index, pip
 from trimton.toolchains.builds import DISTRIBUTIONS, ID_CHARACTERS
 from trimton.toolchains.interpreters import Interpreter, this_interpreter
@@ -73,7 +73,13 @@ def _highest(url: str) -> tuple[str, ...]:
     for name in DISTRIBUTIONS:
         with suppress(subprocess.CalledProcessError):
             versions = json.loads(_ask(url, "index", "versions", "--json", name).splitlines()[-1])["versions"]
-            return (str(max(map(Version, versions))),)
+            *older, newest = sorted(set(map(Version, versions)))
+            if any(each.public == newest.public and starts_with_hash(each.local) for each in older):
+                raise BadInput(
+                    f"The builds of {newest.public} on the index in {SETTING} differ only in a hash, so none is the "
+                    "newest. Put a date into their versions, or name a folder of their wheels."
+                )
+            return (str(newest),)
     return ()
 
 

@@ -25,6 +25,8 @@ _INSTALL = ("--no-user", "--no-warn-conflicts", "--compile")
 # Nothing is installed into the interpreter, so a rule that protects it does not apply. The last keeps pip from
 # starting again, without our hook, under a Python that the user's settings name.
 _SETTINGS = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_NO_DEPS": "0", "_PIP_RUNNING_IN_SUBPROCESS": "1"}
+# A report quotes pip, and an index's address may be private or hold a token.
+_LOCATION = re.compile(r"(?:\w+://|(?<=located at )/.*/)(?:(?:[^\s?]*/)?(?P<file>[^\s/?]+\.whl))?[^\s)]*")
 
 
 class Unsatisfiable(CannotRun):
@@ -91,4 +93,5 @@ def _explain(subject: str, output: str) -> CannotRun:
         causes = "; ".join(re.findall(r"^ +(.+ (?:depends on|requested) .+)", output, re.MULTILINE))
         return Unsatisfiable(f"No versions of {subject} agree with each other: {causes[:500]}.")
     errors = re.findall(r"^(?:ERROR|error): (.+)", output, re.MULTILINE) or output.splitlines()[-1:]
-    return CannotRun(f"Could not download {subject}: {' '.join(errors)[:500] or 'pip was killed'}")
+    reason = _LOCATION.sub(lambda found: found["file"] or "the index", " ".join(errors))
+    return CannotRun(f"Could not download {subject}: {reason[:500] or 'pip was killed'}")

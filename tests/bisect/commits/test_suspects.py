@@ -80,8 +80,13 @@ def test_a_failure_with_no_file_goes_by_rare_words(history):
 def test_a_python_error_points_to_the_source_tree():
     names = ("runtime/jit.py", "backends/amd/compiler.py", "language/core.py")
     output = "".join(f'  File "/site/triton/{name}", line 1, in f\n' for name in names)
+    output += '  File "/home/ada/triton/private_kernel.py", line 1, in f\n'
     clues = Clues.of(Failure(Kind.FRONTEND_ERROR, "frontend", None, "", "", output=output), None, "", True)
-    assert clues.files == ("python/triton/language/core.py", "third_party/amd/backend/compiler.py")
+    assert clues.files == (
+        "python/triton/language/core.py",
+        "third_party/amd/backend/compiler.py",
+        "python/triton/compiler/code_generator.py",
+    )
     assert not Clues.of(Failure(Kind.PTXAS_ERROR, "cubin", None, "", "", output=output), None, "", True).files
 
 
@@ -170,3 +175,18 @@ def test_a_subject_mentions_nobody_and_refers_to_nothing():
     assert "pull request 6; touches , on the stack" in report.prose
     assert not {"@", "#"} & set(report.prose) and "b" not in report.tags
     assert report.links == [f"https://github.com/triton-lang/triton/commit/{'a' * 40}"]
+
+
+def test_a_report_has_no_subject_from_a_history_that_may_be_private(history):
+    def report():
+        span = (clone := Clone(history.folder, lambda _: None)).span("1.0.0", "2.0.0")
+        boundary = Boundary(
+            Turn.FIXED, "1.0.0", "2.0.0", 9, rank(clone, span, CLUES, Turn.FIXED), is_public=span.is_public
+        )
+        return to_markdown(replace(RESULT, bisection=Bisection(boundaries=(boundary,))))
+
+    history.git("remote", "add", "upstream", "https://github.com/triton-lang/triton.git")
+    history.git("update-ref", "refs/remotes/upstream/main", "v2.0.0~")
+    assert "Tiles.cpp" in (private := report()) and "rank one" not in private and "pull request" not in private
+    history.git("update-ref", "refs/remotes/upstream/main", "v2.0.0")
+    assert "`Fix tile split of rank one` (pull request 3" in report()

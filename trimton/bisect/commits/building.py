@@ -14,7 +14,8 @@ from trimton.model.errors import CannotRun
 from trimton.toolchains.builds import installed_package
 
 OUTPUT = "TRIMTON_BUILD_DIR"
-_SIGNALLED = 128  # a shell adds a signal's number to this
+# From outside. A crash is the commit's own. A shell exits with 128 and the signal's number.
+_KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def build(tree: Path, commit: str, command: str, output: Path) -> Path | None:
@@ -24,7 +25,7 @@ def build(tree: Path, commit: str, command: str, output: Path) -> Path | None:
     output.mkdir()
     before = _products(tree)
     if code := _run(command, tree, output):
-        if code < 0 or _SIGNALLED < code < _SIGNALLED + signal.NSIG:
+        if -code in _KILLS or code - 128 in _KILLS:
             raise CannotRun("The build was killed, which says nothing of the commit. Run this again to go on.")
         return None
     if any(output.iterdir()):

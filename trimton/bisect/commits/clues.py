@@ -13,10 +13,11 @@ from trimton.model.stack import Stack
 MOST_FILES = 6
 MOST_PASS_PATHS = 4
 _CPP_PLACE = re.compile(r"([\w/.+-]{1,300}\.(?:cpp|cc|h|hpp)):\d")
-_PYTHON_PLACE = re.compile(r'File "[^"\n]*/triton/([\w/]+\.py)", line')
+_PYTHON_PLACE = re.compile(r'File "([^"\n]*)/triton/([\w/]+\.py)", line')
 _BACKEND_FILE = re.compile(r"backends/(\w+)/(.+)")
 # What stands on the stack of every error in a kernel or a pass.
 _CARRIERS = ("runtime/jit.py", "runtime/autotuner.py", "compiler/compiler.py")
+_CODE_GENERATOR = "python/triton/compiler/code_generator.py"  # which Triton cuts out of its tracebacks
 _OPERATION = re.compile(r"\b(?:tl|gl|ttgl|tt|ttg|ttng|scf|arith|math)\.([\w.]+)")
 _PREFIXES = re.compile(r"triton|nvidia|amd|nvgpu|gpu|^convert|[-_]")
 
@@ -58,9 +59,12 @@ def _bare(name: str) -> str:
 
 
 def _python_files(traceback: str) -> Iterator[str]:
-    """Innermost first."""
-    for name in reversed(_PYTHON_PLACE.findall(traceback)):
+    """Innermost first. The user's own code may lie in a folder called `triton` too."""
+    places = _PYTHON_PLACE.findall(traceback)
+    sites = {site for site, name in places if name in _CARRIERS}
+    for name in reversed([name for site, name in places if site in sites]):
         if backend := _BACKEND_FILE.fullmatch(name):
             yield f"third_party/{backend[1]}/backend/{backend[2]}"
         elif name not in _CARRIERS:
             yield f"python/triton/{name}"
+    yield _CODE_GENERATOR

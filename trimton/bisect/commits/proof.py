@@ -103,5 +103,8 @@ class _Bisection:
         if expected and side not in (expected, Side.SKIP):
             raise WrongEnd(commit, expected)
         if len(self._sides) >= HOPELESS and set(self._sides.values()) == {Side.SKIP}:
-            raise CannotRun(f"None of the first {HOPELESS} commits could be built and tested. Check the build command.")
+            raise CannotRun(
+                f"None of the first {HOPELESS} commits could be built and tested. Check the build command: "
+                "it runs in a fresh worktree, which has none of your untracked files."
+            )
         return side

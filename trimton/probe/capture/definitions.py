@@ -132,7 +132,7 @@ class _Resolver(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.expr:
         value = self._look_up(node)
         # Up to 3.2 an annotation makes a global a constexpr.
-        annotated = releases.VERSION < (3, 3) and "constexpr" in str(
+        annotated = releases.source_has("compiler/code_generator.py", 'get("__annotations__"') and "constexpr" in str(
             self._scope.get("__annotations__", {}).get(node.id)
         )
         return node if value is _MISSING else self._write(node.id, value, annotated)

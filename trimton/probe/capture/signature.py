@@ -24,8 +24,9 @@ Path = tuple[int, ...]  # to a parameter, and into its tuples
 
 def launch_of(source: Any, options: dict[str, Any], target: str) -> Launch | None:
     kernel = getattr(source, "fn", None)
+    has_wide_pointers = target.startswith("gfx") and releases.source_has(releases.AMD_BACKEND, "pointer_range")
     try:
-        arguments = _Arguments(source, has_wide_pointers=target.startswith("gfx") and releases.VERSION >= (3, 2))
+        arguments = _Arguments(source, has_wide_pointers)
         return Launch(kernel, (), {**options, **arguments.values}, arguments.annotations)
     except (AttributeError, ImportError, LookupError, TypeError, ValueError):  # it is IR, or wrong
         return None

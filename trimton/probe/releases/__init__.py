@@ -19,6 +19,7 @@ from ..patching import around, returning
 
 # A build of main has the number of the last series and the API of the next, so what would break it is asked by name.
 VERSION = tuple(int(part) for part in triton.__version__.split(".")[:2])
+NVIDIA_BACKEND, AMD_BACKEND = "backends/nvidia/compiler.py", "backends/amd/compiler.py"
 
 compiler = importlib.import_module("triton.compiler.compiler")
 bindings = importlib.import_module("triton._C.libtriton" + (".triton" if VERSION < (3, 0) else ""))
@@ -34,6 +35,13 @@ _STAGE_FUNCTIONS_BEFORE_2_3 = {
     "llir_to_ptx": "ptx",
     "ptx_to_cubin": "cubin",
 }
+
+
+@functools.cache
+def source_has(file: str, word: str) -> bool:
+    """Whether one of Triton's files has a word, in either case: the sign of a feature that has no attribute."""
+    path = Path(triton.__file__).parent / file
+    return path.is_file() and word.encode() in path.read_bytes().lower()
 
 
 def skip_installation_hash() -> None:

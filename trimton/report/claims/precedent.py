@@ -75,10 +75,11 @@ def _provisos(earlier: Result, own: Result) -> Iterator[str]:
 
 
 @sentences.register
-def _precedent(precedent: Precedent, _evidence: Evidence) -> Iterator[str]:
+def _precedent(precedent: Precedent, evidence: Evidence) -> Iterator[str]:
     if precedent.is_own:
         return
-    taken = "result" if precedent.result.bisection == Bisection() else "result, with its bisection,"
+    has_its_bisection = precedent.result.bisection != Bisection() and not evidence.last(Bisecting)
+    taken = "result, with its bisection," if has_its_bisection else "result"
     yield f"An earlier case had the same failing launch, toolchain and target, so its {taken} is used here."
     if not precedent.is_same_script:
         yield "That case had another script: what it saw of a whole script was not checked on this one."
@@ -86,7 +87,7 @@ def _precedent(precedent: Precedent, _evidence: Evidence) -> Iterator[str]:
 
 @sentences.register
 def _not_resumed(_record: NotResumed, _evidence: Evidence) -> Iterator[str]:
-    yield "The minimized result could not be made to fail again, so it was not bisected."
+    yield "The minimized result could not be made to fail again, so it was not bisected here."
 
 
 @sentences.register

@@ -44,9 +44,10 @@ class Kernel:
         self._options = {name: triton_meta[name] for name in _OPTIONS if triton_meta.get(name) not in (None, False)}
         if triton_meta.get("enable_fp_fusion") is False:
             self._options["enable_fp_fusion"] = False
-        if triton_meta.get("disable_ftz") and releases.VERSION >= (3, 6) and not torch.version.hip:
+        has_option = functools.partial(releases.source_has, releases.NVIDIA_BACKEND)
+        if triton_meta.get("disable_ftz") and has_option("enable_reflect_ftz") and not torch.version.hip:
             self._options["enable_reflect_ftz"] = False
-        if releases.VERSION >= (3, 2):
+        if has_option("sanitize_overflow"):
             checked = inductor_meta.get("assert_indirect_indexing", True) and not torch.version.hip
             self._options.update(debug=checked, sanitize_overflow=False)
         self._origin = _origin(fn.__name__, inductor_meta)
