@@ -1,11 +1,13 @@
 """What the service already has for a failure that a job has just reproduced."""
 
+from packaging.version import Version
 from sqlalchemy import ColumnElement, exists, false, or_, select, true
 from sqlalchemy.orm import Session
 
 from trimton.model.errors import BadInput
 from trimton.model.failure import RUN_STAGE
 from trimton.model.result import Status
+from trimton.model.toolchain import build_order
 from trimton_store.audit import Action, Actor, name_of, record
 from trimton_store.database import now, settings_of
 from trimton_store.derived import BISECTED
@@ -39,7 +41,8 @@ def finished_precedent(session: Session, repro: Repro, launch_key: str, script_k
         Repro.script_key != script_key,
         Repro.number.desc(),
     )
-    for other in session.scalars(same.order_by(*best).limit(CANDIDATES)).all():
+    candidates = session.scalars(same.order_by(*best).limit(CANDIDATES))
+    for other in sorted(candidates, key=lambda each: (each.completeness, _builds_tried(each)), reverse=True):
         result = other.result
         is_enough = result and result.confirmation.same and (result.stats.finished or other.budget >= repro.budget)
         if is_enough and _bot_may_quote(session, other, repro):
@@ -84,6 +87,11 @@ def bisect_later(session: Session, repro_id: str, by: Actor) -> Repro:
     repro.bisects_later, repro.finished_at, repro.losses = True, None, 0
     requeue(session, repro, repro.queue, f"{name_of(by)} asked for a bisection.")
     return repro
+
+
+def _builds_tried(repro: Repro) -> list[Version]:
+    """Newest first. A copy that was bisected again, with a new wheel, spares the next case that work."""
+    return [build_order(cell.value) for cell in reversed(repro.result.bisection.builds)] if repro.result else []
 
 
 def _same_launch(session: Session, repro: Repro, launch_key: str) -> tuple[ColumnElement[bool], ...]:

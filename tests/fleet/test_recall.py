@@ -173,3 +173,14 @@ def test_a_case_keeps_its_result_however_a_later_bisection_ends(store):
     assert kept() == ["done", 50, True]
     with pytest.raises(CannotBisect, match="already"):
         again()
+
+
+def test_the_result_that_has_tried_the_newest_build_is_the_one_reused(store):
+    def with_build(label):
+        return replace(BISECTED, bisection=replace(BISECTED.bisection, builds=(Cell(label, Outcome.SAME),)))
+
+    by = token(store, "ci")
+    reduce(store, by, with_build("3.9.0.dev9"), name="a.py")
+    again = reduce(store, by, with_build("3.9.0.dev10"), name="b.py")
+    ask(store, lease := start(store, by, name="c.py"))
+    assert column(store, lease.repro_id, "reused_from") == again
