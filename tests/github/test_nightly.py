@@ -9,9 +9,10 @@ from tests.github.fake import REPOSITORY
 from tests.github.rendered import Rendered
 from tests.servers import TOKEN, Api, Worker, fleet_settings, wait_for
 from trimton.cli import main
+from trimton_worker.site import cores
 
 COMMITS = [digit * 40 for digit in "1234"]
-# Nearly minimal, and without torch, since every trial and every import costs seconds.
+# Nearly minimal, since every trial costs time.
 SCRIPT = """\
 import triton
 import triton.language as tl
@@ -36,7 +37,17 @@ def test_one_failure_from_three_commits_is_reduced_and_posted_once_and_regresses
         job = {"ACTIONS": "true", "SHA": commit, "REF_NAME": "main", "HEAD_REF": "", "RUN_ID": commit[0]}
         job |= {"SERVER_URL": "https://github.com", "REPOSITORY": REPOSITORY, "RUN_ATTEMPT": "1"}
         variables = {"TRIMTON_SERVER": api.url, "TRIMTON_TOKEN": TOKEN} | {f"GITHUB_{k}": v for k, v in job.items()}
-        options = ["--triton", "3.6.0", "--gpu", "H100", "--no-bisect", "--json", "--github-issue", issue_url()]
+        options = [
+            "--triton",
+            "3.6.0",
+            "--gpu",
+            "H100",
+            "--no-bisect",
+            "--no-mlir",
+            "--json",
+            "--github-issue",
+            issue_url(),
+        ]
         run = CliRunner().invoke(main, ["submit", "repro.py", *options], env=variables, catch_exceptions=False)
         assert run.exit_code == 0, run.stderr
         case = json.loads(run.stdout)
@@ -48,7 +59,8 @@ def test_one_failure_from_three_commits_is_reduced_and_posted_once_and_regresses
 
     with fleet_settings(postgres) as fleet:
         shared = fleet | github_settings(github) | {"unconfined": 1, "releases": "3.6.0"}
-        with Api(**shared) as api, Worker(**shared):
+        # A job with one core starts one compiler.
+        with Api(**shared) as api, Worker(slots=cores(), **shared):
             first, *later = cases = [ci_job(commit) for commit in COMMITS[:3]]
             assert [case["novelty"] for case in cases] == ["new", "known", "known"]
             assert [case["reused_from"] for case in cases] == [None, first["id"], first["id"]]

@@ -13,7 +13,7 @@ from sqlalchemy import text
 from tests.apps import app_for
 from tests.filled import RELEASE, TOKENS_AND_OWNERS, fill_as_revision_0004
 from tests.scripts import LOG_ONLY
-from tests.servers import TOKEN, Api, program
+from tests.servers import TOKEN, program
 from tests.stored import FAILURE, RESULT, add_finished, column
 from trimton_app.cli import main
 from trimton_store import repros, triage
@@ -24,6 +24,8 @@ from trimton_store.tables import Worker
 from trimton_store.tokens import adopt_first_token, create_token, find_token
 from trimton_store.transfer import TABLES
 from trimton_store.workers import announce
+from trimton_worker.site import Site
+from trimton_worker.work import drain
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 
@@ -91,15 +93,22 @@ def test_the_last_releases_database_is_moved_dumped_and_restored_whole_and_takes
         results = dict(session.execute(text("SELECT id, result FROM repros")).all())
     assert results == {row["id"]: row["result"] for row in released["repros"]}
 
-    before = served(TestClient(app_for(store), headers={"Authorization": f"Bearer {TOKEN}"}))
-    with Api(database_url=url_of(restored), token=None, unconfined=1, releases="3.6.0") as api:
-        cases, files = served(api.client)  # with the token of the old database
-        assert (cases, files) == before
-        written = {(row["repro_id"], row["name"]): row["content"].encode() for row in released["artifacts"]}
-        assert files == written | {(row["repro_id"], "upload"): row["content"] for row in released["uploads"]}
-        [earlier] = [case for case in cases if case["name"] == "crash.log"]
-        assert [each["id"] for each in api.client.get("/repro?q=crash.log").json()["items"]] == [earlier["id"]]
-        new = api.finished(api.upload(LOG_ONLY, "again.log"))
+    migrate(restored.database)  # as a server does when it starts
+    old, client = (
+        TestClient(app_for(each), headers={"Authorization": f"Bearer {TOKEN}"}) for each in (store, restored)
+    )
+    cases, files = served(client)  # with the token of the old database
+    assert (cases, files) == served(old)
+    written = {(row["repro_id"], row["name"]): row["content"].encode() for row in released["artifacts"]}
+    assert files == written | {(row["repro_id"], "upload"): row["content"] for row in released["uploads"]}
+    [earlier] = [case for case in cases if case["name"] == "crash.log"]
+    assert [each["id"] for each in client.get("/repro?q=crash.log").json()["items"]] == [earlier["id"]]
+
+    for queued in (case for case in cases if case["state"] == "queued"):  # It would start a compiler.
+        client.post(f"/repro/{queued['id']}/cancel").raise_for_status()
+    accepted = client.post("/repro", files={"script": ("again.log", LOG_ONLY)}, data={"triton": "3.6.0"}).json()
+    drain(Site(restored.settings, (), 1, confined=False), restored, lambda: False)
+    new = client.get(f"/repro/{accepted['id']}").json()
     assert (new["state"], new["novelty"], new["group"]) == ("done", "known", earlier["group"])
 
 
