@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from tests.apps import app_for
+from tests.apps import ReadsHere, app_for
 from tests.github.events import github_settings, issue_url
 from tests.github.fake import FakeGitHub
 from tests.github.rendered import Rendered
@@ -45,7 +45,7 @@ class Bot:
 
     @property
     def client(self):
-        return TestClient(app_for(self.store))
+        return TestClient(app_for(self.store, ReadsHere))
 
     def add_case(self, result=RESULT, issue=1, **changes):
         return add_finished(self.store, result, github_issue=issue and issue_url(issue), **changes)

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
-from tests.apps import app_for
+from tests.apps import ReadsHere, app_for
 from tests.filled import RELEASE, TOKENS_AND_OWNERS, fill_as_revision_0004
 from tests.scripts import LOG_ONLY
 from tests.servers import TOKEN, program
@@ -95,7 +95,7 @@ def test_the_last_releases_database_is_moved_dumped_and_restored_whole_and_takes
 
     migrate(restored.database)  # as a server does when it starts
     old, client = (
-        TestClient(app_for(each), headers={"Authorization": f"Bearer {TOKEN}"}) for each in (store, restored)
+        TestClient(app_for(each, ReadsHere), headers={"Authorization": f"Bearer {TOKEN}"}) for each in (store, restored)
     )
     cases, files = served(client)  # with the token of the old database
     assert (cases, files) == served(old)

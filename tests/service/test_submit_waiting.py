@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
-from tests.apps import app_for
+from tests.apps import ReadsHere, app_for
 from tests.scripts import BAD_RANGE
 from tests.stored import RESULT, deliver, take
 from trimton.cli import main
@@ -33,7 +33,7 @@ def submit(store, tmp_path, monkeypatch):
     Path("repro.py").write_text(BAD_RANGE)
     with store.database.write() as session:
         secret = create_token(session, "ci")
-    client = TestClient(app_for(store), headers={"Authorization": f"Bearer {secret}"})
+    client = TestClient(app_for(store, ReadsHere), headers={"Authorization": f"Bearer {secret}"})
     monkeypatch.setattr("trimton.cli.remote.httpx.Client", lambda **_: client)
 
     def run(*options, steps=()):
