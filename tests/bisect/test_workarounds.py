@@ -15,6 +15,7 @@ from trimton.model.case import Hints
 from trimton.model.change import Configuration, DroppedConfigs, Role, Setting, Together
 from trimton.model.options import Options
 from trimton.model.trial import Trial
+from trimton.probe.origins import COPY_OF
 from trimton.problems.bench import Bench
 from trimton.runner.runner import Runner
 
@@ -137,6 +138,12 @@ def test_a_library_is_changed_by_a_module_that_works(sought, runner):
     other_constants = "\nkernels.total[(3,)](*torch.empty(2, 512, device='cuda'), 128, 64, 48)"
     for launch in (namesake, "\nimport torch" + other_constants):
         assert not compiles_with_module(result, sought, runner, launch)
+
+
+def test_no_module_is_offered_for_a_kernel_that_inductor_launches(sought):
+    result = sought(f"kernels.total.{COPY_OF} = kernels.total\nkernels.sums()", SUMS.format(1))
+    assert not result.workarounds and "workaround.py" not in result.artifacts
+    assert any(note.endswith("Under `torch.compile`, Trimton cannot change it for you.") for note in result.notes)
 
 
 def test_a_block_that_a_library_has_sized_something_by_is_not_offered(sought):

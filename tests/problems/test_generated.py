@@ -1,5 +1,7 @@
 """From a kernel that Inductor generated back to torch."""
 
+from dataclasses import replace
+
 from trimton.bisect.kernel_options import option_knobs
 from trimton.bisect.knobs import find_knobs
 from trimton.diagnosis.faults import fault_in
@@ -7,7 +9,7 @@ from trimton.intake.environment import read_environment
 from trimton.model.case import Hints
 from trimton.model.failure import Failure, Kind
 from trimton.model.targets import TARGETS
-from trimton.model.trial import Incident, Run
+from trimton.model.trial import Incident, Run, Trial
 from trimton.probe.facts import Facts
 from trimton.probe.generation import Generation, Node, statement_key
 from trimton.probe.launches import Operation, Origin, SourceLine
@@ -16,6 +18,7 @@ from trimton.problems.generated.subgraph import Subgraph, drop_operations
 from trimton.reduce.edit import splice
 from trimton.reduce.python.program import Program
 from trimton.report.origin import whereabouts
+from trimton.runner.command.observing import _alone
 
 STATEMENTS = {
     "tmp0 = tl.load(in_ptr0 + (x0), xmask)": "mask",
@@ -82,6 +85,20 @@ def test_a_device_assert_is_placed_only_where_its_message_is_one_operations():
     assert message in found.failure.message
     assert "`aten.embedding` at `model.py:7`" in " ".join(whereabouts(found.origin))
     assert fault((message, origin(3)), (message, origin(7))).origin is None
+
+
+def test_operations_of_one_line_name_it_once():
+    operations = [Operation(name, SourceLine("model.py", 3, "f(x)")) for name in ("aten.zeros", "aten.add")]
+    origin = Origin("triton_poi", generated=True, operations=operations)
+    assert "The failing code comes from `aten.zeros`, `aten.add` at `model.py:3`, `f(x)`." in whereabouts(origin)
+
+
+def test_a_commands_failure_keeps_the_graph_behind_its_kernel(runner):
+    launch = "import triton\n@triton.jit\ndef broken():\n    missing\nbroken[(1,)]()\n"
+    target, generation = TARGETS["sm_90"], Generation()
+    [seen] = runner.run(Trial.of_script(launch, target, capture=True)).incidents
+    [alone] = _alone([replace(seen, generation=generation)], target, runner)
+    assert alone.generation is generation
 
 
 def test_the_reporters_torch_is_read_even_where_triton_is_named():

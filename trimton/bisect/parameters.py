@@ -42,6 +42,8 @@ def _knobs(launch: FailingLaunch, bench: Bench) -> list[Knob]:
     too_big = problem.failure.is_about_size
     knobs = find_knobs(launch.program, problem.original.target, too_big)
     knobs = [knob for knob in knobs if problem.varies_blocks or knob.role is not Role.BLOCK_SIZE]
+    if launch.origin and launch.origin.copied:  # Inductor sets the other options itself
+        knobs = [knob for knob in knobs if knob.role is not Role.OPTION or knob.name in ("num_stages", "num_warps")]
     if takes_kernel_options(launch.origin):
         return option_knobs(launch.program, knobs, too_big)
     return as_library_allows(launch.program, knobs, bench) if is_in_library(launch.origin) else knobs

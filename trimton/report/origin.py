@@ -1,6 +1,6 @@
 """Where the failing launch came from, in sentences. Backticks mark code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from trimton.probe.launches import Operation, Origin, SourceLine
 
@@ -18,7 +18,7 @@ def whereabouts(origin: Origin | None) -> Iterator[str]:
         yield f"The kernel is `{origin.kernel}`, which {package} generated."
     if origin.failing:
         yield f"It fails at {_place(origin.failing)}: `{origin.failing.code.replace(chr(96), chr(39))}`."
-    if operations := list(map(_operation, origin.operations)):
+    if operations := list(_by_line(origin.operations)):
         more = [f"and {len(operations) - MOST_OPERATIONS} more"] * (len(operations) > MOST_OPERATIONS)
         yield f"The failing code comes from {'; '.join([*operations[:MOST_OPERATIONS], *more])}."
     settings = [f"{name}={value}" for name, value in origin.config.items()]
@@ -39,10 +39,14 @@ def in_brief(origin: Origin | None) -> str:
     return f" (`{origin.kernel}` at {_place(line)}{f', in `{origin.test}`' if origin.test else ''})"
 
 
-def _operation(operation: Operation) -> str:
-    line = operation.source
-    place = f" {'for the backward of' if operation.backward else 'at'} {_place(line)}" if line else ""
-    return f"`{operation.name}`{place}" + (f", `{line.code}`" if line and line.code and "`" not in line.code else "")
+def _by_line(operations: Sequence[Operation]) -> Iterator[str]:
+    names: dict[tuple[SourceLine | None, bool], list[str]] = {}
+    for each in operations:
+        names.setdefault((each.source, each.backward), []).append(f"`{each.name}`")
+    for (line, is_backward), made in names.items():
+        shown = ", ".join([*made[:MOST_OPERATIONS], *["..."] * (len(made) > MOST_OPERATIONS)])
+        place = f" {'for the backward of' if is_backward else 'at'} {_place(line)}" if line else ""
+        yield f"{shown}{place}" + (f", `{line.code}`" if line and line.code and "`" not in line.code else "")
 
 
 def _place(line: SourceLine) -> str:

@@ -91,7 +91,7 @@ def _near_misses(_sought: WorkaroundsSought, evidence: Evidence) -> Iterator[str
     if is_out_of_reach(origin_of(evidence)) and (nearest := next(configurations(evidence), None)):
         yield (
             f"The library's maintainers could {_advice(nearest, is_offered=False)}; that launch then works. "
-            "Under `torch.compile` it cannot be changed from outside."
+            "Under `torch.compile`, Trimton cannot change it for you."
         )
 
 

@@ -112,7 +112,14 @@ def _alone(incidents: Sequence[Incident], target: Target, runner: Runner) -> tup
             distinct.setdefault(incident.failure.signature, incident)
     runs = runner.run_all(Trial.of_script(each.launch or "", target, capture=True) for each in distinct.values())
     return tuple(
-        replace(alone, launch=seen.launch, origin=seen.origin, was_caught=seen.was_caught, configs=seen.configs)
+        replace(
+            alone,
+            launch=seen.launch,
+            origin=seen.origin,
+            was_caught=seen.was_caught,
+            configs=seen.configs,
+            generation=seen.generation,
+        )
         for seen, run in zip(distinct.values(), runs, strict=True)
         for alone in run.incidents
         if alone.failure.resembles(seen.failure) or seen.failure.message == _CUT_OFF
