@@ -16,6 +16,8 @@ from trimton.runner.replies import read_reply
         ("/project/lib/Analysis/Alias.cpp", "lib/Analysis/Alias.cpp"),
         ("/home/ada/lib/triton/python/../include/triton/Tools/Sys.h", "include/triton/Tools/Sys.h"),
         ("/w/third_party/triton/third_party/amd/lib/Dialect/A.cpp", "third_party/amd/lib/Dialect/A.cpp"),
+        ("/home/ada/python/src/private/triton/lib/Tools/A.cpp", "lib/Tools/A.cpp"),
+        ("/home/ada/python/src/private/triton/python/src/ir.cc", "python/src/ir.cc"),
         ("/src/llvm-project/mlir/lib/Dialect/SCF/SCF.cpp", None),
         ("/project/build/include/triton/Dialect/Ops.h.inc", None),
         ("/usr/include/c++/13/optional", None),

@@ -14,7 +14,7 @@ MOST_LIBRARY_FRAMES = 3  # of LLVM and MLIR, above the first of Triton's
 NAME_CHARACTERS = 200
 
 _IN_TRITON = re.compile(
-    r"(?:^|/)((?:third_party/(?:nvidia|amd|proton)|include/triton|python/src"
+    r"(?:^|/)((?:third_party/(?:nvidia|amd|proton)|include/triton|python/src(?=/[^/]+$)"
     r"|(?<!llvm/)(?<!mlir/)lib/(?:Analysis|Conversion|Dialect|Instrumentation|Plugins?|Target|Tools))"
     r"/[\w/.+-]+\.(?:cpp|cc|h|hpp))$"
 )
