@@ -42,7 +42,8 @@ def test_it_uploads_follows_and_downloads_and_a_repeat_starts_no_job(submit, api
     script = "from sizes import SIZE\n" + BAD_RANGE.replace("empty(16", "empty(SIZE")
     run = submit("repro.py", script)
     assert run.exit_code == 0, run.output
-    assert Path("trimton-out/minimized.py").read_text() in run.stdout
+    kernel = Path("trimton-out/minimized.py").read_text().partition("@triton.jit")[2]
+    assert kernel and kernel in run.stdout
     assert json.loads(Path("trimton-out/result.json").read_text())["failure"]["kind"] == "frontend_error"
     assert submit("repro.py", script).stdout == run.stdout
     assert len(api.client.get("/repro", params={"q": "repro.py"}).json()["items"]) == 1

@@ -34,7 +34,7 @@ from trimton.model.failure import RUN_STAGE, Blame
 from trimton.model.observation import Code
 from trimton.model.records import Bisecting, FirstRun, FrozenKernel
 from trimton.model.result import Outcome, Workaround
-from trimton.model.toolchain import build_order
+from trimton.model.toolchain import build_order, is_release
 from trimton.probe.request import FLEX_ATTENTION
 from trimton.report.claims.notes import sentences
 
@@ -117,6 +117,7 @@ def _other_release(replayed: Answer | None, evidence: Evidence) -> Iterator[Work
         return
     release, answer = found
     advice = "upgrade to" if build_order(release) > build_order(first.release) else "go back to"
+    advice = advice if is_release(first.release) else "install"  # a build's label does not say what it has
     if (origin := origin_of(evidence)) and origin.generated:  # a torch supports only its own Triton
         advice += " a torch that comes with"
     is_whole = ran_whole_program(evidence) and not evidence.last(FrozenKernel)
