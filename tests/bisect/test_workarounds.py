@@ -8,15 +8,19 @@ import pytest
 
 from tests.jobs import diagnosed
 from trimton.bisect.joining import joined
+from trimton.bisect.knobs import find_knobs
 from trimton.bisect.seeking import seek_workarounds
+from trimton.bisect.whole_axes import without_shrinking_axes
 from trimton.bisect.workaround_module import module_for
 from trimton.intake import read_case, read_command
 from trimton.model.case import Hints
 from trimton.model.change import Configuration, DroppedConfigs, Role, Setting, Together
 from trimton.model.options import Options
+from trimton.model.targets import TARGETS
 from trimton.model.trial import Trial
 from trimton.probe.origins import COPY_OF
 from trimton.problems.bench import Bench
+from trimton.reduce.python.program import Program
 from trimton.runner.runner import Runner
 
 IMPORTS = "import torch\nimport triton\nimport triton.language as tl\n"
@@ -123,6 +127,17 @@ def test_a_later_launch_gets_its_own_change(sought):
 def test_a_block_is_changed_only_where_it_has_the_size_that_is_named(sought):
     [(change, is_verified)] = listed(sought(SUMS.format(1) + "sums()\nsums(block=128)"))
     assert is_verified and "with `BLOCK=32` instead of 64 and with `BLOCK=32` instead of 128" in change
+
+
+@pytest.mark.parametrize(
+    ("offsets", "sizes"),
+    [("tl.arange(0, BLOCK)", ["64"]), ("tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)", ["32", "64", "16"])],
+)
+def test_a_block_that_spans_a_whole_axis_may_only_grow(offsets, sizes):
+    kernel = f"@triton.jit\ndef k(p, BLOCK: tl.constexpr):\n    tl.store(p + {offsets}, tl.zeros([BLOCK], tl.int8))\n"
+    launch = Program.parse(f"{IMPORTS}{kernel}k[(1,)](torch.empty(40), 40)\n", captured=True)
+    knobs = without_shrinking_axes(launch, find_knobs(launch, TARGETS["sm_80"], False))
+    assert [size for knob in knobs if knob.role is Role.BLOCK_SIZE for size in knob.settings] == sizes
 
 
 def test_a_library_is_changed_by_a_module_that_works(sought, runner):

@@ -8,6 +8,7 @@ from trimton.bisect.kernel_options import option_knobs, takes_kernel_options
 from trimton.bisect.knobs import Knob, find_knobs
 from trimton.bisect.library_blocks import as_library_allows, constants_of
 from trimton.bisect.nearest import nearest_pass, nearest_together, next_step
+from trimton.bisect.whole_axes import without_shrinking_axes
 from trimton.model.change import Configuration, Role, Setting
 from trimton.model.observation import Purpose
 from trimton.model.result import Outcome
@@ -46,7 +47,9 @@ def _knobs(launch: FailingLaunch, bench: Bench) -> list[Knob]:
         knobs = [knob for knob in knobs if knob.role is not Role.OPTION or knob.name in ("num_stages", "num_warps")]
     if takes_kernel_options(launch.origin):
         return option_knobs(launch.program, knobs, too_big)
-    return as_library_allows(launch.program, knobs, bench) if is_in_library(launch.origin) else knobs
+    if is_in_library(launch.origin):
+        return as_library_allows(launch.program, knobs, bench)
+    return list(without_shrinking_axes(launch.program, knobs))
 
 
 def _vary_apart(launch: FailingLaunch, knobs: list[Knob], bench: Bench) -> Steps:
