@@ -83,6 +83,9 @@ def kernel(body, host="k[(1,)](x, out)", before=""):
 COPY = "tl.store(out + i, tl.load(x + i, i < 10), i < 10)"
 OFF_BY_LITTLE = "tl.store(out + i, tl.load(x + i, i < 10) * 1.00001, i < 10)"
 INDEXED = "tl.store(out + tl.load(x).to(tl.int32) - 1, 1.0)"
+RUN = "k[(1,)](x, out)\n"
+OTHER_ASSERT = "assert out.mean().item() == 0"
+ASM_STORE = "'st.global.b32 [$1], 0x3f800000;mov.b32 $0, 0;', '=r,l'"
 HUGE = "x = torch.ones(1 << 30)"
 
 
@@ -196,13 +199,73 @@ def test_it_names_the_kind_and_the_line(interpreted, source, kind, line):
             "tl.store(out + tl.load(x), 1.0)",
             "k[(1,)](torch.tensor([(x.data_ptr() - out.data_ptr()) // 4]), out)",
         ),
+        kernel(
+            "tl.store(out + tl.load(x), 1.0)",
+            "k[(1,)](torch.tensor([(x.untyped_storage().data_ptr() - out.untyped_storage().data_ptr()) // 4]), out)",
+        ),
+        kernel(
+            f"tl.store(out, 0.0); tl.inline_asm_elementwise({ASM_STORE}, [(out + i).to(tl.int64)], tl.int32, False, 1)",
+            "k[(1,)](x, out := torch.zeros(16))\nassert torch.equal(out, torch.ones(16))",
+        ),
+        kernel(COPY, f"{RUN}assert not torch.allclose(out, x + 1)\n{OTHER_ASSERT}"),
+        kernel(COPY, f"{RUN}turned = out * x.cos() - x.sin()\nassert turned.mean().item() == 0"),
+        kernel(COPY, f"{RUN}same = torch.equal(out, x + 1)\nif out.mean().item():\n    raise SystemExit(1)"),
+        kernel(COPY, f"{RUN}while not torch.allclose(out, x * 0 + 1):\n    out = out.sqrt()\n{OTHER_ASSERT}"),
+        kernel(OFF_BY_LITTLE, f"{RUN}if torch.equal(out, x):\n    k[(1,)](x, out[:0].clone())"),
+        kernel(COPY, f"{RUN}assert torch.equal(out, x.int())", "x, out = x * 1e20, out.int()"),
+        kernel(COPY, f"{RUN}assert torch.equal(out.topk(5).indices, torch.arange(5))", "x = x * 0"),
+        kernel(COPY, f"{RUN}assert torch.equal(out.repeat(500).argsort(), x.repeat(500).argsort(stable=True))"),
     ],
     ids=[
         *("an unknown index", "an unknown result", "an unknown size", "rounding", "a card's random numbers"),
         *("a CUDA graph", "a promise that nothing relies on", "inline assembly", "the distance to another tensor"),
+        *("that to another storage", "assembly that stores", "an assert after a wanted difference"),
+        *("an assert after a formula", "an exit for another reason", "convergence", "a branch on a small difference"),
+        *("a conversion that saturates", "ties", "equal elements in a sort"),
     ],
 )
 def test_what_a_card_would_pass_is_no_finding(interpreted, source):
     run = interpreted(source)
     assert run.facts.coverage.executed_programs and not run.trouble
     assert detected_failure(run) is None
+
+
+COUNTING = """
+def one():
+    triton.testing.assert_close(out, x + 1)
+def main():
+    bad = 0
+    try:
+        one()
+    except AssertionError:
+        bad += 1
+    return bad
+exit(main())
+"""
+IN_UNITTEST = """
+import unittest
+class Test(unittest.TestCase):
+    def test(self):
+        self.assertTrue(out.allclose(x + 1))
+unittest.main()
+"""
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "first, second = out.allclose(x + 1), out.allclose(x)\nassert first and second",
+        "for step in (1e-6, 1):\n    error = (out - (x + step)).norm().item()\n    assert error == 0",
+        "k[(1,)](x, out := x * 0)\nif not out.equal(x + 1):\n    raise SystemExit(1)",
+        COUNTING,
+        IN_UNITTEST,
+    ],
+    ids=["not the last", "after one that fails by little", "an exit", "a count of failures", "unittest"],
+)
+def test_a_comparison_is_followed_to_the_failure_that_it_decides(interpreted, check):
+    assert detected_failure(interpreted(kernel(COPY, RUN + check))).kind == "wrong_result"
+
+
+def test_a_kernel_that_stores_nothing_is_behind_its_output(interpreted):
+    source = kernel("tl.store(out + i, tl.load(x), tl.program_id(0) > i)", f"{RUN}assert out.allclose(x)")
+    assert detected_failure(interpreted(source)).kernel == "k"

@@ -26,8 +26,9 @@ def detected_failure(run: Run) -> Failure | None:
 
 def failed_check(run: Run) -> WrongValues | None:
     """Only one that ends the script, or a test."""
-    wrong = run.facts.wrong_values
-    has_ended = run.incidents if wrong and wrong.is_raised else run.facts.exit_message and not run.incidents
+    if not (wrong := run.facts.wrong_values):
+        return None
+    has_ended = run.incidents if wrong.is_raised else wrong.is_exited and run.facts.exit_message and not run.incidents
     return wrong if has_ended else None
 
 

@@ -75,6 +75,7 @@ class WrongValues:
     common_value: str | None = None  # that all wrong elements have on one side
     clue: Clue | None = None
     is_raised: bool = False
+    is_exited: bool = False  # it decided that the script exits with an error
 
 
 @dataclass(frozen=True)

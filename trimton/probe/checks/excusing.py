@@ -76,13 +76,16 @@ def _is_excused(is_raise: bool) -> bool:
         return False
     is_verdict = isinstance(error, AssertionError) or type(error).__name__ in ("Failed", "GradcheckError")
     is_exit = isinstance(error, SystemExit) and bool(error.code)
-    return (is_verdict or is_exit or (is_raise and isinstance(error, Exception))) and dependence.explains(error)
+    if not (is_verdict or is_exit or (is_raise and isinstance(error, Exception))):
+        return False
+    return dependence.explains(error) or bool(own_modules.excuses and own_modules.excuses(error))
 
 
 class OwnModules:
     """Those in the user's folder. Installed libraries keep their cached bytecode, and are excused where called."""
 
     folder: Path | None = None
+    excuses: Callable[[BaseException], bool] | None = None  # checks of known values, where kernels are executed
 
     def are_in(self, folder: Path) -> None:
         if self.folder is None:

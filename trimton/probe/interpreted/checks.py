@@ -11,16 +11,17 @@ import numpy as np
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
+from ..checks.deciding import Stack, asserted_outcome, decides, stack_now, steers_loop
 from ..detections import Clue, SharedIndex, WrongValues
 from ..launches import Origin, SourceLine
 from ..origins import calling_line
 from ..simulated.contents import contents
 from ..tolerances import STRAY_INTEGERS, relative_tolerance
 from ..watch import watch
-from .lineage import Lineage, lineage_of, merged, set_lineage
+from .lineage import Lineage, lineage_of, merged
 
 MARGIN = 2  # times the check's own tolerance: with a card's random numbers the error would be another
-HAND_WRITTEN_TOLERANCE = 0.05  # where the check's own is not seen
+MOST_VERDICTS = 64
 _CLUES = ("race", "not finite", "padding", "outside view")
 
 
@@ -34,52 +35,48 @@ def on_host() -> Iterator[None]:
 class Checks:
     def __init__(self) -> None:
         self.held = self.open = 0
-        self.failed: WrongValues | None = None  # the latest comparison, if it is a finding
-        self.unraised: WrongValues | None = None  # the first such one
-        self._subtracted: tuple[Any, Any, SourceLine | None] | None = None
+        self.first_wrong: WrongValues | None = None
+        # By where each was made, and whether it raises. None stands for one that is no finding if it fails.
+        self._verdicts: dict[tuple[Stack, bool], WrongValues | None] = {}
 
-    def forget(self) -> None:
-        """An error from here on is not about what has been compared."""
-        self.failed = self._subtracted = None
-
-    def holds(self, actual: Any, expected: Any, rtol: float, atol: float, is_close: Callable[[], bool]) -> bool:
-        """One that fails by little is taken to hold, so that the script goes on."""
+    def holds(
+        self, actual: Any, expected: Any, rtol: float, atol: float, is_close: Callable[[], bool], raises: bool
+    ) -> bool:
+        """One that is asserted and fails by little is taken to hold, so that the script goes on."""
         is_unknown = contents.is_unknown(actual) or contents.is_unknown(expected)
         held = is_close()
-        self.forget()
         if not (lineage_of(actual).steps or lineage_of(expected).steps):
             return held
-        if is_unknown or not held:
-            self.failed = None if is_unknown else _judge(actual, expected, rtol, atol, calling_line(watch.project))
-            self.unraised = self.unraised or self.failed
-            self.open += not self.failed
-        else:
-            self.held += 1
-        return not self.failed
+        if held:
+            self.open += is_unknown
+            self.held += not is_unknown
+            return True
+        stack = stack_now()
+        wanted = raises or next((asserted_outcome(file, line) for file, line, _ in stack), None)
+        if wanted is False or (wanted is None and steers_loop(stack, raises)):
+            return False
+        wrong = None if is_unknown else judge(actual, expected, rtol, atol, calling_line(watch.project))
+        self.first_wrong = self.first_wrong or wrong
+        if wanted and not wrong:
+            self.open += 1
+            return True
+        self.note_verdict(wrong, raises)
+        return False
 
-    def note_difference(self, first: Any, second: Any) -> None:
-        """It may be the start of a check such as `assert (a - b).abs().max() < 0.01`."""
-        if first.shape == second.shape:
-            self._subtracted = first, second, calling_line(watch.project)
+    def note_verdict(self, wrong: WrongValues | None, raises: bool = False) -> None:
+        """The script has it now."""
+        key = stack_now(), raises
+        self._verdicts[key] = self._verdicts.pop(key, None) or wrong
+        if len(self._verdicts) > MOST_VERDICTS:
+            del self._verdicts[next(iter(self._verdicts))]
 
-    def note_finiteness(self, tensor: Any) -> None:
-        """As in `assert not x.isnan().any()`."""
-        self._subtracted = tensor, None, calling_line(watch.project)
-
-    def behind_failure(self) -> WrongValues | None:
-        if self.failed or not self._subtracted:
-            return self.failed
-        first, second, line = self._subtracted
-        if contents.is_unknown(first) or (second is not None and contents.is_unknown(second)):
-            return None
-        if second is None:
-            with on_host():
-                set_lineage(second := first.detach().float().nan_to_num(0, 0, 0), lineage_of(first))
-        self.failed = _judge(first, second, HAND_WRITTEN_TOLERANCE / MARGIN, None, line)
-        return self.failed
+    def behind(self, error: BaseException) -> list[WrongValues | None]:
+        """The comparisons that decided it, the latest first."""
+        verdicts = reversed(self._verdicts.items())
+        return [wrong for key, wrong in verdicts if decides(*key, error) and not steers_loop(*key)]
 
 
-def _judge(actual: Any, expected: Any, rtol: float, atol: float | None, check: SourceLine | None) -> WrongValues | None:
+def judge(actual: Any, expected: Any, rtol: float, atol: float | None, check: SourceLine | None) -> WrongValues | None:
     sides = [lineage_of(actual), lineage_of(expected)]
     lineage = merged(sides)
     if lineage.is_random or not _share_draws(*sides) or actual.is_complex() or actual.layout != torch.strided:

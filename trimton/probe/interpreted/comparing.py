@@ -50,14 +50,16 @@ class Comparing:
                 errors.append(error)
             return not errors
 
-        if not self._checks.holds(actual, expected, rtol, atol, is_close):
+        if not self._checks.holds(actual, expected, rtol, atol, is_close, raises=True):
             raise errors[0]
 
     def _allclose(
         self, call: Any, input: Any, other: Any, rtol: Any = 1e-5, atol: Any = 1e-8, *a: Any, **k: Any
     ) -> bool:
-        return self._checks.holds(input, other, rtol, atol, lambda: call(input, other, rtol, atol, *a, **k))
+        return self._checks.holds(
+            input, other, rtol, atol, lambda: call(input, other, rtol, atol, *a, **k), raises=False
+        )
 
     def _equal(self, call: Callable[..., bool], input: Any, other: Any) -> bool:
         is_equal = call(input, other)
-        return is_equal if input.shape != other.shape else self._checks.holds(input, other, 0, 0, lambda: is_equal)
+        return input.shape == other.shape and self._checks.holds(input, other, 0, 0, lambda: is_equal, raises=False)

@@ -32,9 +32,12 @@ def hand_down(execution: Execution, origin: Origin) -> None:
     # Of races the last is the store; of the rest, what touches most rows, and else what came first.
     keys = sorted(findings.clues, key=lambda key: (key[1].name != "tt.store", -findings.weights[key]))
     step = Step(origin, tuple(findings.clues[key] for key in keys))
-    parents = [lineage_of(buffer.storage.raw) for buffer in buffers if buffer.was_read]
+    outputs = [buffer for buffer in buffers if buffer.was_written]
+    parents = [lineage_of(buffer.storage.raw) for buffer in buffers if buffer.was_read or not outputs]
+    # A launch whose stores are all masked off is still behind what its outputs lack.
+    outputs = outputs or [buffer for at, buffer in execution.binding.by_position.items() if at in kernel.written]
     own = Lineage({origin.kernel: step}, kernel.coarsest, kernel.is_stepwise, kernel.is_random)
-    for buffer in (each for each in buffers if each.was_written):
+    for buffer in outputs:
         if buffer.is_unknown:
             contents.forget(buffer.storage.raw)
         before = lineage_of(buffer.storage.raw)

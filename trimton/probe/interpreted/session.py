@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import math
 import random
+import sys
 import time
+import unittest
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -17,8 +19,10 @@ from triton.runtime.autotuner import Autotuner
 from .. import script, simulated
 from ..capture.launch import Launch
 from ..checks.dependence import dependence
+from ..checks.excusing import own_modules
+from ..checks.places import CARRIERS
 from ..checks.steering import steering
-from ..detections import Coverage
+from ..detections import Coverage, WrongValues
 from ..exceptions import own_frames
 from ..facts import Facts
 from ..incidents import Incidents
@@ -33,7 +37,7 @@ from ..reports import FailedCheck
 from ..request import Request
 from ..simulated.contents import contents
 from ..simulated.handles import Handle
-from ..simulated.marks import mark
+from ..simulated.marks import mark, mark_storage, storage_mark
 from ..ttir.execution import Execution
 from ..ttir.parser import Unsupported
 from ..watch import watch
@@ -58,6 +62,7 @@ class Session:
         self._journal = journal
         self._seconds = request.explain_seconds  # left
         self._checks = Checks()
+        self._wrong: WrongValues | None = None  # that the script fails for
         self._coverage = Coverage()
         self._noted = 0.0
         self._is_tuning = self._has_overrun = False
@@ -72,12 +77,16 @@ class Session:
         around(Autotuner, "_bench", self._time_config)
         Comparing(self._checks).install()
         around(Incidents, "record", self._record)
+        own_modules.excuses = self._excuses
+        for method in ("addFailure", "addSubTest"):
+            around(unittest.TestResult, method, self._add_failure)
+        around(torch.UntypedStorage, "data_ptr", _address_of_storage)
         Handle.replay = staticmethod(functools.partial(self._end, "it replays a CUDA graph"))
 
     def conclude(self) -> None:
         checks = self._checks
         coverage = replace(self._coverage, held_checks=checks.held, open_checks=checks.open)
-        self._journal.note(Facts(coverage=coverage, wrong_values=checks.failed or checks.unraised))
+        self._journal.note(Facts(coverage=coverage, wrong_values=self._wrong or checks.first_wrong))
         self._noted = time.process_time()
 
     def _end(self, reason: str | None = None, facts: Facts = Facts()) -> None:  # noqa: B008 (it is frozen)
@@ -111,7 +120,6 @@ class Session:
         result = Deferred(start) if isinstance(compiled, Lowered) else compiled
         if self._is_tuning or not math.prod(arguments.grid):
             return result
-        self._checks.forget()
         self._count(launches=1, programs=math.prod(arguments.grid))
         started = time.process_time()
         with on_host():
@@ -170,7 +178,7 @@ class Session:
             self._remark("stray_reads", origin.kernel, replace(fault.found, offsets=_ends(fault.found.offsets)))
         for race in [clue.race for clue in findings.clues.values() if clue.race][-1:]:
             self._remark("races", origin.kernel, race)
-        if not is_whole:
+        if not is_whole or findings.has_unseen_effect:
             execution.memory.forget(execution.kernel.written)
         hand_down(execution, origin)
 
@@ -187,12 +195,43 @@ class Session:
     def _record(self, record: Callable[..., None], incidents: Incidents, error: BaseException, **how: Any) -> None:
         record(incidents, error, **how)
         self._journal.note(Facts(check=FailedCheck(stack=[frame.name for frame in own_frames(error)])))
-        is_verdict = _is_verdict(error) and not (dependence.explains(error) or steering.place)
-        if is_verdict and (wrong := self._checks.behind_failure()):
-            self._checks.failed = replace(wrong, is_raised=True)
+        if _is_verdict(error) and (wrong := self._wrong_behind(error)):
+            self._wrong = replace(wrong, is_raised=True)
             self._end()
-        self._checks.open += is_verdict
-        self._checks.forget()
+        self._checks.open += _is_verdict(error) and not (dependence.explains(error) or steering.place)
+
+    def _wrong_behind(self, error: BaseException) -> WrongValues | None:
+        is_doubtful = dependence.explains(error) or steering.place
+        return None if is_doubtful else next(filter(None, self._checks.behind(error)), None)
+
+    def _excuses(self, error: BaseException) -> bool:
+        """A check that fails by little does not end the script."""
+        if isinstance(error, SystemExit):
+            self._note_exit(error)
+        is_open = bool(behind := self._checks.behind(error)) and not any(behind)
+        self._checks.open += is_open
+        return is_open
+
+    def _add_failure(self, add: Callable[..., None], *args: Any) -> None:
+        """unittest catches the error, and exits later."""
+        if args[-1]:
+            self._note_exit(args[-1][1])
+        add(*args)
+
+    def _note_exit(self, error: BaseException) -> None:
+        if not self._wrong and (wrong := self._wrong_behind(error)):
+            self._wrong = replace(wrong, is_exited=True)
+            self.conclude()
+
+
+def _address_of_storage(address_of: Callable[..., int], storage: Any) -> int:
+    """A kernel may be handed it, as it may a tensor's."""
+    caller = str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0]
+    address = address_of(storage)
+    if caller not in (*CARRIERS, __name__.partition(".")[0]) and not storage_mark(storage, "host"):
+        mark_storage(storage, "unknown", True)
+        contents.exposed.add((address, address + storage.nbytes()))
+    return address
 
 
 def _is_verdict(error: BaseException) -> bool:

@@ -80,6 +80,10 @@ def _compute(func: Any, name: str, args: Any, kwargs: dict[str, Any], inputs: li
     if _is_too_costly(name, args, inputs, written) and not is_surely_wrong(name, inputs):
         with contextlib.suppress(RuntimeError):  # the result's shape depends on values, or the call is wrong
             return _without_values(func, args, kwargs, written)
+    if name == "sort" and contents.follow and not contents.on_host and "values" not in kwargs:
+        # A card keeps equal elements in order even unasked, but for short rows.
+        options = dict(zip(("dim", "descending"), args[1:], strict=False))
+        func, args, kwargs = torch.ops.aten.sort.stable, args[:1], {**options, **kwargs, "stable": True}
     try:
         result = func(*args, **kwargs)
     except (RuntimeError, IndexError) as error:

@@ -58,6 +58,7 @@ class Findings:
     weights: collections.Counter[tuple[str, Operation]] = field(default_factory=collections.Counter)
     counters: dict[Operation, Any] = field(default_factory=dict)  # of the loops that are running
     unknown_accesses: bool = False
+    has_unseen_effect: bool = False  # as inline assembly may have
     uncomputed: set[str] = field(default_factory=set)  # operations whose results are unknown
     bits: dict[tuple[str, Operation], Any] = field(default_factory=dict)
     masks: dict[str, Any] = field(default_factory=lambda: collections.defaultdict(lambda: CLEAR))

@@ -73,6 +73,7 @@ class Machine:
     def _elementwise(self, operation: Operation, operands: list[Lanes], active: Any) -> Any:
         if not (operation.results and operation.types and (function := function_of(operation))):
             self._findings.uncomputed.add(operation.attribute("symbol") or operation.name)
+            self._findings.has_unseen_effect |= operation.attribute("pure") == "false"
             return _not_computed(operation)
         data, marks = function(*(each.data for each in operands)), joined(operands)
         if marks is not None and operation.name in ABSORBING:

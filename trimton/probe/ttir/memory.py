@@ -194,6 +194,7 @@ class Memory:
         others = [(start, stop) for start, stop in self._exposed if start != buffer.storage.address]
         if any((bad & (host >= start) & (host < stop)).any() for start, stop in others):
             access.marks = access.marks | bad * UNKNOWN  # the script has added the distance to another tensor
+            self._findings.unknown_accesses = True
             return
         findings, is_load = self._findings, access.verb == "load"
         if is_load:
