@@ -40,6 +40,11 @@ HIP runtime version: N/A
         ("PyTorch 2.6, Python 3.10, CUDA 12.4, driver 535", Machine("2.6", "3.10", "12.4", None, "535")),
         ("It works with CUDA 12.4. It fails with CUDA 12.8.", Machine(cuda="12.8")),
         ("ROCm version: 6.3.1\nDriver version: 6.10.5", Machine(rocm="6.3.1", driver="6.10.5")),
+        ("torch 2.5.1\nnvidia-cuda-runtime-cu12 12.4.127\ncuda-python 12.6.0", Machine("2.5.1", cuda="12.4.127")),
+        ("pytorch  2.4.0  py3.11_cuda12.1_cudnn9.1.0_0  pytorch", Machine("2.4.0", cuda="12.1")),
+        ("image: nvidia/cuda:12.6.2-devel-ubuntu22.04", Machine(cuda="12.6.2")),
+        ('{"torch": {"version": "2.8.0"}, "python": {\n  "version": "3.12.1"}}', Machine("2.8.0", "3.12.1")),
+        ("name, driver_version, memory.total [MiB]\nNVIDIA H100, 535.104.05, 81559 MiB", Machine(driver="535.104.05")),
         ("x.to('cuda:0'), cuda 8 devices, run python repro.py", Machine()),
     ],
 )
