@@ -8,7 +8,7 @@ from trimton.report.document import ResultDocument
 from trimton_store.audit import SERVICE, Action, record
 from trimton_store.database import take_turn
 from trimton_store.fixes import mark_fix
-from trimton_store.likeness import group_across_log, group_key, origin_of
+from trimton_store.likeness import group_across_log, group_key, group_without_origin, origin_of
 from trimton_store.tables import OCCURRENCES, Group, GroupKey, Novelty, Repro, State, Tag, Triage
 
 # Of equal sizes, the case that went through the most stages. Of those, the newest was tried on the most releases.
@@ -31,7 +31,11 @@ def regroup(session: Session, repro: Repro, result: ResultDocument | None) -> No
     take_turn(session, "groups")
     session.flush()
     before = session.get(Group, repro.group_id, populate_existing=True) if repro.group_id else None
-    if key != repro.group_key:
+    if key and before and repro.bisects_later:  # Its failure is the same, even if more is known of it now.
+        repro.group_key = key
+        if not session.get(GroupKey, key):
+            session.add(GroupKey(key=key, group_id=before.id))
+    elif key != repro.group_key:
         repro.group_key = key
         _join(session, repro, _group_of(session, repro, result, key) if result and key else None, is_erased=not result)
     for group in {before, repro.group}:
@@ -43,7 +47,7 @@ def _join(session: Session, repro: Repro, group: Group | None, *, is_erased: boo
     if group is repro.group:
         return
     if repro.group and not is_erased:
-        _take_back_regression(session, repro, repro.group)
+        take_back_regression(session, repro, repro.group)
     repro.novelty = _greet(session, repro, group) if group else None
     repro.group = group
     session.flush()
@@ -114,7 +118,7 @@ def _group_of(session: Session, repro: Repro, result: ResultDocument, key: str) 
         return twin.group
     if group := session.scalar(select(Group).join(GroupKey).where(GroupKey.key == key)):
         return group
-    group = group_across_log(session, result.failure)
+    group = group_without_origin(session, result, repro.name) or group_across_log(session, result.failure)
     if not group:
         session.add(group := new_group(repro))
     elif not result.failure.stage:  # A log that fits one failure today may fit several tomorrow.
@@ -135,7 +139,7 @@ def _greet(session: Session, repro: Repro, group: Group) -> Novelty:
     return Novelty.REGRESSED
 
 
-def _take_back_regression(session: Session, repro: Repro, group: Group) -> None:
+def take_back_regression(session: Session, repro: Repro, group: Group) -> None:
     """The case has turned out to show another failure, or none."""
     if group.regressed_by != repro.id:
         return

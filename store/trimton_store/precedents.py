@@ -109,7 +109,8 @@ def _readable(session: Session, repro: Repro) -> ColumnElement[bool]:
 
 def _bot_may_quote(session: Session, other: Repro, repro: Repro) -> bool:
     """A comment shows a result to all who can read its repository, which nobody decided for another's case."""
-    if repro.github_issue and repro.owner_id and other.owner_id == repro.owner_id:
+    is_own_work = repro.owner_id and other.owner_id == repro.owner_id and not other.reused_from
+    if repro.github_issue and is_own_work:
         return True
     settings = settings_of(session)
     return audience_of(settings, repro) in (None, audience_of(settings, other))

@@ -1,6 +1,6 @@
 """Finding, cancelling and erasing cases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, selectinload
@@ -11,7 +11,7 @@ from trimton_store.database import note_erasure
 from trimton_store.filters import Filters
 from trimton_store.groups import regroup
 from trimton_store.results import finish
-from trimton_store.tables import UNFINISHED, Artifact, Repro, State
+from trimton_store.tables import UNFINISHED, Artifact, Group, Repro, State
 
 UPLOAD = "upload"  # always names the upload, even where an output file has the upload's own name
 
@@ -31,7 +31,9 @@ class Page:
 
 
 def list_repros(session: Session, filters: Filters, limit: int, before: int | None = None) -> Page:
-    """Newest first."""
+    """Newest first. A merged failure's number gives the cases of the one that it went into."""
+    if filters.group_id and (into := session.scalar(select(Group.merged_into).filter_by(id=filters.group_id))):
+        filters = replace(filters, group_id=into)
     found = list(session.scalars(filters.cases(session, before).options(selectinload(Repro.tags)).limit(limit + 1)))
     return Page(found[:limit], found[limit - 1].number if len(found) > limit else None)
 

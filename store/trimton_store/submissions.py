@@ -21,7 +21,7 @@ from trimton_store.derived import derive
 from trimton_store.queues import CPU, Broker
 from trimton_store.settings import Settings
 from trimton_store.tables import UNFINISHED, Environment, Repro, State, Token, Triage, Upload
-from trimton_store.tags import REPOSITORY, check_tags, describe, tags_of
+from trimton_store.tags import check_tags, describe, without_repository
 
 MAX_UPLOAD_BYTES = 10 << 20
 TOO_LARGE = f"The upload is larger than the limit of {MAX_UPLOAD_BYTES >> 20} MB."
@@ -57,12 +57,12 @@ class Submission:
     def of(cls, repro: Repro) -> "Submission":
         given = repro.environment
         hints = Hints(given.triton, given.gpu, given.text, tuple(given.requirements), given.pick)
-        options = (repro.budget, repro.bisect, repro.mlir, tags_of(repro), repro.stop_at_known)
+        options = (repro.budget, repro.bisect, repro.mlir, given.tags or {}, repro.stop_at_known)
         return cls(repro.name, repro.upload.content, hints, repro.github_issue, *options)
 
     def unposted(self) -> "Submission":
         """Without what would send its report to GitHub."""
-        return replace(self, github_issue=None, tags={name: v for name, v in self.tags.items() if name != REPOSITORY})
+        return replace(self, github_issue=None, tags=without_repository(self.hints.environment, self.tags))
 
     @property
     def file_name(self) -> str:

@@ -151,6 +151,7 @@ class Environment(Row):
     gpu: Mapped[str | None]
     requirements: Mapped[list[str]]
     pick: Mapped[int]
+    tags: Mapped[dict[str, Any] | None]  # those that were sent as tags, masked
     release: Mapped[str | None]
     targets: Mapped[list[str]]
     assumptions: Mapped[list[str]]

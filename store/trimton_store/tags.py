@@ -22,6 +22,7 @@ _FIELDS = re.compile(
     r"(triton|gpus?|(py)?torch|python|cuda|rocm|hip|(nvidia|gpu)?[ _.-]?driver)([ _.-]?(version|name))?", re.IGNORECASE
 )
 _CONTAINERS = ("tags", "labels")
+_VERSION = re.compile(r"v?(\d[\w.+-]*)")
 
 
 def split_tag(text: str) -> tuple[str, str]:
@@ -51,12 +52,25 @@ def check_tags(tags: Mapping[str, str]) -> None:
 
 
 def describe(repro: Repro, machine: Machine, text: str, given: Mapping[str, str]) -> None:
-    """A tag that is given wins over the text. One that is named as a version is that version."""
+    """A tag that is given wins over the text."""
     found = dict(islice(((n, v) for n, v in _in_json(text) if n not in given), MAX_TAGS - len(given)))
     tags = {name: _masked(name, value) for name, value in (found | dict(given)).items()}
-    for name, version in asdict(machine).items():
-        setattr(repro, name, tags.get(name) or version)
-    repro.tags.extend(Tag(name=n, value=v, group_id=repro.group_id) for n, v in tags.items() if n not in VERSIONS)
+    repro.environment.tags = {name: tags[name] for name in given} or None
+    versions = versions_among(tags)
+    for name, version in (asdict(machine) | versions).items():
+        setattr(repro, name, version)
+    repro.tags.extend(Tag(name=n, value=v, group_id=repro.group_id) for n, v in tags.items() if n not in versions)
+
+
+def versions_among(tags: Mapping[str, str]) -> dict[str, str]:
+    """`rocm=6.2` is a version. A bare `rocm`, or `torch=nightly`, is a tag like any other."""
+    return {name: found[1] for name in VERSIONS if (found := _VERSION.fullmatch(tags.get(name, "")))}
+
+
+def without_repository(text: str, given: Mapping[str, str]) -> dict[str, str]:
+    """Where the text names one too, an empty tag overrules it."""
+    tags = {name: value for name, value in given.items() if name != REPOSITORY}
+    return tags | {name: "" for name, _ in _in_json(text) if name == REPOSITORY}
 
 
 def describe_stored(repro: Repro) -> None:

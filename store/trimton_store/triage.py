@@ -10,13 +10,13 @@ from trimton.model.errors import BadInput
 from trimton_store.audit import Action, Actor, list_events, name_of, record
 from trimton_store.browsing import get_group
 from trimton_store.database import take_turn
-from trimton_store.groups import move_cases, new_group, refresh_group
+from trimton_store.groups import move_cases, new_group, refresh_group, take_back_regression
 from trimton_store.tables import AuditEvent, ExpiredCase, Group, GroupKey, Repro, Triage
 
 MAX_NOTE = 10_000
 MAX_NAME = 200
 MAX_URL = 500
-_WEB_ADDRESS = re.compile(r"https?://[\w-][\w.:-]*(/[!-~]*)?", re.ASCII)
+_WEB_ADDRESS = re.compile(r"https?://[\w-][\w.:-]*([/?#]\S*)?")
 
 
 def lock_group(session: Session, number: int) -> Group:
@@ -50,7 +50,7 @@ def assign(session: Session, group: Group, assignee: str | None, by: Actor) -> N
 def link(session: Session, group: Group, issue: str | None, by: Actor) -> None:
     """Nothing is ever sent to it, or fetched from it."""
     issue = (issue or "").strip() or None
-    if issue and (len(issue) > MAX_URL or not _WEB_ADDRESS.fullmatch(issue)):
+    if issue and (len(issue) > MAX_URL or not (_WEB_ADDRESS.fullmatch(issue) and issue.isprintable())):
         raise BadInput("The upstream issue must be a web address, such as https://github.com/OWNER/NAME/issues/1.")
     if issue != group.upstream_issue:
         record(session, by, Action.LINK, group_id=group.id, before=group.upstream_issue, after=issue)
@@ -109,6 +109,8 @@ def split(session: Session, number: int, cases: Collection[str], by: Actor) -> G
         refresh_group(session, group)
         record(session, by, Action.SPLIT, group_id=group.id, before=str(old.id), after=str(new.id), text=ids)
     new.announced_fix = new.fixed_in
+    for repro in leaving:
+        take_back_regression(session, repro, old)
     return new
 
 

@@ -91,7 +91,9 @@ def test_a_worker_that_is_told_to_stop_hands_its_job_back(fleet, endless):
 
 
 def test_a_script_that_compiles_waits_for_a_gpu_until_a_worker_with_one_joins(fleet, tmp_path):
-    case = fleet.api.wait_until(fleet.api.upload(COMPILES), lambda case: case["queue"] != "cpu" or case["finished_at"])
+    uploaded = fleet.api.upload(COMPILES, tags="torch=2.1.2")
+    case = fleet.api.wait_until(uploaded, lambda case: case["queue"] != "cpu" or case["finished_at"])
+    assert "not with the report's 2.1.2" in " ".join(case["result"]["environment"]["assumptions"])
     assert (case["state"], case["queue"], case["result"]["status"]) == ("queued", "gpu.sm_90", "needs_gpu")
     assert case["progress"]["message"] == "Waiting for a worker with a GPU of target sm_90. None is connected."
     # The worker only has to find a card. tests/gpu runs a job on a real one.

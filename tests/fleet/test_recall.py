@@ -9,7 +9,7 @@ from tests.stored import FAILURE, RESULT, column, deliver, submission, take
 from trimton.model.result import Bisection, Cell, Outcome
 from trimton.report.document import ResultDocument
 from trimton_store import triage
-from trimton_store.leases import hold
+from trimton_store.leases import hold, requeue
 from trimton_store.precedents import CannotBisect, bisect_later
 from trimton_store.repros import cancel
 from trimton_store.results import store_result
@@ -184,3 +184,24 @@ def test_the_result_that_has_tried_the_newest_build_is_the_one_reused(store):
     again = reduce(store, by, with_build("3.9.0.dev10"), name="b.py")
     ask(store, lease := start(store, by, name="c.py"))
     assert column(store, lease.repro_id, "reused_from") == again
+
+
+@ONE_DATABASE
+def test_a_copy_of_anothers_result_is_not_taken_for_a_comment(store):
+    reduce(store, token(store, "a"))
+    copy = reduce(store, by := token(store, "b"))
+    assert column(store, copy, "reused_from")
+    assert ask(store, start(store, by, github_issue=ISSUE.format("public"))).earlier is None
+
+
+@ONE_DATABASE
+def test_what_a_card_confirmed_answers_the_next_finding_of_the_interpreter(store):
+    failure, ci = replace(FAILURE, stage="run", function="scatter"), token(store, "ci")
+    found = replace(UNREDUCED, failure=failure, is_interpreted=True)
+    ask(store, lease := start(store, ci), launch="interpreted", result=found)
+    with store.database.write() as session:
+        requeue(session, hold(session, lease), "gpu.sm_90", "")
+    ask(store, lease := take(store, queues=["gpu.sm_90"]), launch="on a card", result=found)
+    deliver(store, lease, replace(REDUCED, failure=failure, simulated=False))
+    earlier = ask(store, start(store, ci, bisect=True), launch="interpreted", result=found).earlier
+    assert (earlier.document.environment.simulated, earlier.needs_bisection) == (False, False)

@@ -12,11 +12,21 @@ from trimton.report.document import ResultDocument
 from trimton.report.files import output_files
 from trimton.runner.job import Job
 
+WILD_STORE = """\
+import torch, triton, triton.language as tl
+
+@triton.jit
+def scatter(slots, out):
+    tl.store(out + tl.load(slots), 1.0)
+
+scatter[(1,)](torch.full((1,), -(1 << 28), device="cuda"), torch.zeros(4, device="cuda"))
+"""
+
 
 def run(runner, script, answer, name="repro.py", gpu="sm_90", environment=""):
     sightings = []
     job = Job(read_upload(name, script.encode(), Hints("3.6.0", gpu, environment)), runner, pipeline.REPORTER)
-    job.options = replace(runner.options, bisect=False)
+    job.options = replace(runner.options, bisect=False, use_gpu=False)
     pipeline.run(job, lambda sighting: sightings.append(sighting) or answer)
     assert bool(job.evidence.all(Searched)) == (answer is None)
     return *sightings, job.result()
@@ -68,3 +78,24 @@ def test_a_secret_that_the_earlier_result_needs_is_not_masked_again(runner):
     earlier = replace(stopped, artifacts={"minimized.py": script})
     assert output_files(earlier)["minimized.py"] != script
     assert output_files(run(runner, BAD_RANGE, Precedent(earlier, True))[1])["minimized.py"] == script
+
+
+def test_a_failure_at_run_time_takes_the_result_of_the_same_files_only(runner):
+    first, found = run(runner, WILD_STORE, Known())
+    assert (found.failure.stage, found.is_interpreted) == ("run", True)
+    other, _ = run(runner, WILD_STORE.replace("28", "29"), Known())
+    generator = "The kernels of `torch.compile` are those that torch 2.9 generates."
+    on_card = replace(
+        found,
+        simulated=False,
+        is_interpreted=False,
+        finished=True,
+        artifacts={**found.artifacts, "minimized.py": "reduced"},
+        notes=(f"{generator} The report names torch 2.1.2, which may generate others.",),
+        assumptions=("Another reporter's.",),
+    )
+    same, reused = run(runner, WILD_STORE, Precedent(on_card, is_same_script=True))
+    assert first.launch_key == same.launch_key != other.launch_key
+    assert (reused.executed, reused.artifacts, reused.finished) == (on_card.executed, on_card.artifacts, True)
+    assert "An earlier case" in reused.notes[0]
+    assert (reused.notes[1:], reused.assumptions) == ((generator,), found.assumptions)

@@ -17,6 +17,7 @@ from tests.stored import FAILURE, RESULT, add_finished, column, deliver, submiss
 from trimton.model.case import Hints
 from trimton.model.result import Bisection, Cell, Outcome
 from trimton_app.auth.commands import token
+from trimton_app.repros.intake import earlier_submission
 from trimton_store import filters
 from trimton_store.leases import hold, requeue
 from trimton_store.submissions import QueueFull
@@ -218,3 +219,24 @@ def test_openapi_types_every_field_of_a_result(client, store):
     }
     assert len(documented) > 15
     assert documented <= {name for schema in schemas.values() for name in schema.get("properties", ())}
+
+
+@ONE_DATABASE
+def test_a_label_that_is_named_like_a_version_is_a_tag(client):
+    upload(client, tags=["cuda=12.8"])
+    case = upload(client, environment="ROCm 6.2", tags=["rocm", "torch=nightly"]).json()
+    shown = client.get(case["url"]).json()
+    assert (shown["tags"], shown["environment"]["rocm"]) == ({"rocm": "", "torch": "nightly"}, "6.2")
+    for query in ("tag=rocm", "tag=torch=nightly", "tag=rocm=6.2"):
+        assert found(client, f"/repro?{query}") == [case["id"]], query
+
+
+@ONE_DATABASE
+def test_a_rerun_has_what_was_sent_but_for_the_repository(client, store):
+    environment = json.dumps({"commit": SHA, "python": "3.12.1", "repository": "acme/public"})
+    case = upload(client, environment=environment, tags=["torch=2.7.1", "branch=main"]).json()
+    again = client.get(client.post(f"{case['url']}/rerun").json()["url"]).json()
+    assert [again["environment"][name] for name in ("torch", "python")] == ["2.7.1", "3.12.1"]
+    assert again["tags"] == {"commit": SHA, "branch": "main", "repository": ""}
+    # What the text gave would overrule a new text in Edit and rerun.
+    assert earlier_submission(store, case["id"]).tags == {"torch": "2.7.1", "branch": "main"}

@@ -12,7 +12,8 @@ from trimton.model.result import Bisection, Cell, Outcome, Result, Status
 from trimton.probe.launches import Origin, SourceLine
 from trimton_store import triage
 from trimton_store.browsing import get_group
-from trimton_store.repros import erase
+from trimton_store.filters import Filters
+from trimton_store.repros import erase, list_repros
 from trimton_store.tables import Group, Repro, Tag, Triage
 
 OTHER = replace(RESULT, failure=replace(FAILURE, essence="b < c"))
@@ -158,3 +159,31 @@ def test_what_makes_no_sense_changes_nothing(store):
         with pytest.raises(BadInput), store.database.write() as session:
             attempt(session)
     assert (group(store).count, group(store).upstream_issue, group(store, 2).count) == (2, None, 1)
+
+
+@ONE_DATABASE
+def test_splitting_off_a_false_regression_resolves_the_failure_again(store):
+    seen(store)
+    decide(store, Triage.RESOLVED)
+    cases = [add_finished(store), add_finished(store)]
+    for case, left in zip(cases, [("open", cases[1]), ("resolved", None)], strict=True):
+        with store.database.write() as session:
+            triage.split(session, 1, [case], "ada")
+        assert (group(store).status, group(store).regressed_by) == left
+
+
+@ONE_DATABASE
+def test_a_merged_number_lists_the_cases_of_the_failure_that_remains(store):
+    cases = [add_finished(store), add_finished(store, OTHER)]
+    with store.database.write() as session:
+        triage.merge(session, 2, 1, "ada")
+        assert [each.id for each in list_repros(session, Filters(group_id=2), 9).repros] == cases[::-1]
+
+
+@ONE_DATABASE
+def test_any_web_address_can_be_linked(store):
+    seen(store)
+    for address in ("https://bugs.example?id=7", "https://wiki.example/Überlauf#a"):
+        with store.database.write() as session:
+            triage.link(session, triage.lock_group(session, 1), address, "ada")
+        assert group(store).upstream_issue == address

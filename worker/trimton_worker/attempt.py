@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from trimton.model.case import Machine
 from trimton.model.options import Options
 from trimton.model.result import Executed, Status
 from trimton.runner.machine import Gpu
@@ -16,7 +17,7 @@ from trimton_store.leases import Lease, LeaseLost, hold, requeue
 from trimton_store.queues import ANY_GPU, gpu_queue, needed_worker
 from trimton_store.results import finish, store_progress, store_result, write_log
 from trimton_store.submissions import Store, Submission
-from trimton_store.tables import Repro, State
+from trimton_store.tables import VERSIONS, Repro, State
 from trimton_store.workers import is_served
 from trimton_worker import recall
 from trimton_worker.messages import Answer, Order
@@ -68,7 +69,15 @@ class Attempt:
             use_gpu=self.gpu is not None,
         )
         failure = earlier.failure.to_failure() if earlier and earlier.failure else None
-        return Order(name=asked.name, content=asked.content, hints=asked.hints, options=options, retest_for=failure)
+        machine = Machine(**{name: getattr(repro, name) for name in VERSIONS})
+        return Order(
+            name=asked.name,
+            content=asked.content,
+            hints=asked.hints,
+            options=options,
+            machine=machine,
+            retest_for=failure,
+        )
 
     def _follow(self, engine: EngineProcess, deadline: float) -> Repro:
         while True:

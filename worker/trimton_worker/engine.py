@@ -65,6 +65,8 @@ def run_order(line: bytes, channel: IO[bytes], answers: IO[bytes]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     try:
         case = read_upload(order.name, order.content, order.hints)
+        if order.machine:
+            case = replace(case, environment=replace(case.environment, machine=order.machine))
         if order.retest_for:
             result = run_retest(case, order.retest_for, order.options, reporter, stop)
         else:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from trimton.model.case import Hints
+from trimton.model.case import Hints, Machine
 from trimton.model.failure import Failure
 from trimton.model.options import Options
 from trimton.report.document import Count, Label, ResultDocument, Seconds
@@ -23,6 +23,7 @@ class Order(BaseModel):
     content: bytes
     hints: Hints
     options: Options
+    machine: Machine | None = None  # the reporter's, of which tags may say more than `hints`
     retest_for: Failure | None = None
 
 

@@ -19,7 +19,7 @@ from trimton_app.dates import read_moment
 from trimton_store.filters import Filters
 from trimton_store.submissions import MAX_BUDGET_SECONDS, Submission
 from trimton_store.tables import VERSIONS, Novelty, State
-from trimton_store.tags import check_tags, read_tags
+from trimton_store.tags import check_tags, read_tags, versions_among
 
 Word = Annotated[str, Field(max_length=200)]
 Number = Annotated[int, Field(ge=1, lt=2**53)]
@@ -86,9 +86,8 @@ class CaseQuery(BaseModel):
         if since and until and since >= until:
             raise BadInput("since must come before until.")
         check_tags(tags := read_tags(self.tag))
-        versions: dict[str, Any] = {
-            name: _version(name, tags.pop(name, "") or getattr(self, name)) for name in VERSIONS
-        }
+        tagged = versions_among({name: value.replace(" ", "+") for name, value in tags.items()})
+        versions: dict[str, Any] = {name: _version(name, getattr(self, name)) for name in VERSIONS} | tagged
         return Filters(
             kind=self.kind,
             pass_name=self.pass_name,
@@ -101,7 +100,7 @@ class CaseQuery(BaseModel):
             submitter=self.submitter,
             since=since,
             until=until,
-            tags=tags,
+            tags={name: value for name, value in tags.items() if name not in tagged},
             **versions,
             **more,
         )

@@ -13,6 +13,7 @@ VERSIONS = ("torch", "python", "cuda", "rocm", "driver")
 def upgrade() -> None:
     _extend_cases()
     _extend_groups()
+    op.add_column("environments", sa.Column("tags", sa.JSON(none_as_null=True)))
     op.create_table(
         "tags",
         sa.Column("repro_number", INTEGER, sa.ForeignKey("repros.number", ondelete="CASCADE"), primary_key=True),

@@ -1,5 +1,6 @@
 """A result that an earlier run supplies, and one that was cut short because its failure is known."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import MISSING, fields, replace
 
@@ -16,6 +17,7 @@ from trimton.reproduce.script import ORIGINAL_NAME
 _DEFAULTS = {field.name: field.default for field in fields(Result) if field.default is not MISSING}
 # That this run found nothing there is a finding too.
 _ALWAYS_OWN = ("simulated", "trusted", "trouble", "assumptions", "other_failures", "origin")
+_OF_ITS_REPORTER = re.compile(r" The report names torch .*")
 
 
 def result_of(evidence: Evidence) -> Result:
@@ -30,7 +32,7 @@ def _joined(own: Result, precedent: Precedent, evidence: Evidence) -> Result:
     """What this run saw, and the precedent's word for the rest."""
     earlier = precedent.result
     # Its minimized.py is masked as far as it can be.
-    earlier = replace(earlier, needs_secret=True)
+    earlier = replace(earlier, needs_secret=True, notes=tuple(_OF_ITS_REPORTER.sub("", each) for each in earlier.notes))
     if own.failure and own.failure.stage == RUN_STAGE:  # The files are the same, and it got further with them.
         notes = tuple(dict.fromkeys((*sentences(precedent, evidence), *earlier.notes)))
         return replace(earlier, assumptions=own.assumptions, trials=own.trials, seconds=own.seconds, notes=notes)
