@@ -75,7 +75,7 @@ def run_stages(job: Job, recall: Recall | None = None) -> None:
     elif problem:
         seek_workarounds_first(problem)
         for reduction in problem.reductions():
-            reduce(reduction, job)
+            reduce(reduction, job, problem)
         if problem.confirm():
             replay_delivered(job)
             write_tests(problem)

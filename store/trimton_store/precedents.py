@@ -45,7 +45,8 @@ def finished_precedent(session: Session, repro: Repro, launch_key: str, script_k
     for other in sorted(candidates, key=lambda each: (each.completeness, _builds_tried(each)), reverse=True):
         result = other.result
         is_enough = result and result.confirmation.same and (result.stats.finished or other.budget >= repro.budget)
-        if is_enough and _bot_may_quote(session, other, repro):
+        is_small = other.script_key == script_key or not _outgrows(other, repro)
+        if is_enough and is_small and _bot_may_quote(session, other, repro):
             return other
     return None
 
@@ -87,6 +88,12 @@ def bisect_later(session: Session, repro_id: str, by: Actor) -> Repro:
     repro.bisects_later, repro.finished_at, repro.losses = True, None, 0
     requeue(session, repro, repro.queue, f"{name_of(by)} asked for a bisection.")
     return repro
+
+
+def _outgrows(precedent: Repro, repro: Repro) -> bool:
+    """A result is never larger than its input."""
+    before = repro.result.size.before if repro.result else None
+    return bool(before and precedent.size_after and precedent.size_after > before)
 
 
 def _builds_tried(repro: Repro) -> list[Version]:

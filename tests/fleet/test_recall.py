@@ -98,8 +98,9 @@ def test_a_result_goes_only_where_it_could_be_read(store, source, asker, is_reus
         (REDUCED, {"mlir": False}, {}, {}),
         (replace(REDUCED, finished=False), {"budget": 5}, {}, {}),
         (replace(REDUCED, artifacts=RESULT.artifacts), {}, {}, {"script": "another"}),
+        (replace(REDUCED, size_after=RESULT.size_before + 1), {}, {}, {"script": "another"}),
     ],
-    ids=["another launch", "rerun", "less was asked", "cut short", "reduced from its script"],
+    ids=["another launch", "rerun", "less was asked", "cut short", "reduced from its script", "larger"],
 )
 def test_a_result_that_is_not_what_was_asked_is_not_reused(store, result, given, wanted, keys):
     reduce(store, ci := token(store, "ci"), result, **given)

@@ -168,6 +168,9 @@ class Reason(Enum):
     COPY_DID_NOT_FAIL = auto()
     COPY_DID_NOT_RUN = auto()
     UNCONFIRMED = auto()
+    NOTHING_SMALLER = auto()
+    INPUT_NOT_STANDALONE = auto()
+    INPUT_UNCONFIRMED = auto()
     BISECTION_CUT_SHORT = auto()
     ACCESSES_UNCHECKED = auto()
 
@@ -186,7 +189,6 @@ class Reason(Enum):
     NO_KERNEL_FAULTED = auto()
     LAUNCH_NOT_CAPTURED = auto()
     LAUNCH_NOT_WRITTEN = auto()
-    NOTHING_SMALLER = auto()
     FAULT_NOT_FOUND = auto()
     NO_FAULT_IN_INTERPRETER = auto()
     DOES_NOT_FAIL_ALONE = auto()

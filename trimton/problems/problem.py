@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from trimton.model.answers import runs_needed
+from trimton.model.case import Form
 from trimton.model.change import Config
 from trimton.model.failure import Blame, Failure, Kind
-from trimton.model.observation import SAME, Code, Purpose, Verdict
+from trimton.model.observation import SAME, Code, Observation, Purpose, Verdict
 from trimton.model.progress import Step
-from trimton.model.records import Diagnosis, Draft, Vanished
+from trimton.model.records import Diagnosis, Draft, GeneratedCode, Reason, Vanished
 from trimton.model.result import Outcome
 from trimton.model.trial import INTERPRET, SCRIPT_NAME, Incident, Run, Trial
 from trimton.probe.launches import Origin
@@ -40,6 +41,7 @@ class Problem(ABC):
         self.original = original  # as it fails
         self.minimized = original
         self.launch: str | None = None  # the failing launch as a standalone script, seen to fail the same way
+        self.displaced: Draft | None = None  # the reduced result, where the smaller input has taken its place
         self.job = job
         self._incident = incident or Incident(failure)
         self.diagnose(failure, others)
@@ -85,9 +87,7 @@ class Problem(ABC):
             return False
         if draft.confirmation and draft.confirmation.same:
             return True
-        verdicts = self._run_original_afresh()
-        same = sum(each.outcome is Outcome.SAME for each in verdicts)
-        seen = self.job.count(Purpose.CONFIRM, Code.ORIGINAL, self.original, same, len(verdicts))
+        seen, verdicts = self._confirm_original()
         if seen.same:
             self.minimized = self.original
             evidence.drafts[Code.MINIMIZED] = replace(self._unreduced or draft, confirmation=seen)
@@ -95,6 +95,36 @@ class Problem(ABC):
             self.take_back()
             evidence.add(Vanished(self.failure, seen, next((each.failure for each in verdicts if each.failure), None)))
         return bool(seen.same)
+
+    @property
+    def stands_alone(self) -> bool:
+        """The input, or the launch that stands for a command, is one file that fails when it is run."""
+        case = self.job.case
+        is_one_file = case.form is Form.MLIR or (case.form is not Form.PYTEST and len(self.original.files) == 1)
+        return (bool(case.command) or is_one_file) and not self.job.evidence.last(GeneratedCode)
+
+    def is_outgrown_by(self, size: int | None) -> bool:
+        """The input's size includes its kernel's, also where a library holds that."""
+        given = self.job.evidence.drafts.get(Code.ORIGINAL)
+        return bool(given and given.size and size and size > given.size)
+
+    def smaller_than(self, draft: Draft) -> Draft | None:
+        return self._unreduced if self.stands_alone and self.is_outgrown_by(draft.size) else None
+
+    def confirmed_in_place_of(self, draft: Draft) -> Draft | None:
+        if not (original := self.smaller_than(draft)):
+            if self.is_outgrown_by(draft.size):
+                self.job.omit(Reason.INPUT_NOT_STANDALONE)
+            return None
+        seen, _ = self._confirm_original()
+        self.job.omit(Reason.NOTHING_SMALLER if seen.same else Reason.INPUT_UNCONFIRMED, draft.size)
+        self.displaced = draft if seen.same else None
+        return replace(original, confirmation=seen) if seen.same else None
+
+    def _confirm_original(self) -> tuple[Observation, list[Verdict]]:
+        verdicts = self._run_original_afresh()
+        same = sum(each.outcome is Outcome.SAME for each in verdicts)
+        return self.job.count(Purpose.CONFIRM, Code.ORIGINAL, self.original, same, len(verdicts)), verdicts
 
     def take_back(self) -> None:
         self.job.evidence.add(Diagnosis(None))

@@ -3,10 +3,10 @@
 import contextlib
 import time
 from dataclasses import replace
-from typing import Generic
+from typing import Generic, Protocol
 
 from trimton.model.errors import TrimtonError
-from trimton.model.observation import Purpose
+from trimton.model.observation import Code, Purpose
 from trimton.model.records import Draft, Reason, Searched
 from trimton.reduce.judge import TrialJudge
 from trimton.reduce.reduction import F, Reduction
@@ -19,8 +19,18 @@ ANNOUNCE_SECONDS = 0.25
 ANNOUNCE_SHARE = 0.02  # of the time, at most: a long script takes long to lay out
 
 
-def reduce(reduction: Reduction[P, F], job: Job) -> None:
-    _Driver(reduction, job).run()
+class Given(Protocol):
+    """The user's input, which the main result must not outgrow."""
+
+    def smaller_than(self, draft: Draft) -> Draft | None:
+        """The input, where it is smaller and can stand for the draft."""
+
+    def confirmed_in_place_of(self, draft: Draft) -> Draft | None:
+        """Likewise, once it has failed in a fresh process. It records why either of the two is the result."""
+
+
+def reduce(reduction: Reduction[P, F], job: Job, given: Given | None = None) -> None:
+    _Driver(reduction, job, given if reduction.code is Code.MINIMIZED else None).run()
 
 
 def overtime(job: Job) -> float:
@@ -28,8 +38,9 @@ def overtime(job: Job) -> float:
 
 
 class _Driver(Generic[P, F]):
-    def __init__(self, reduction: Reduction[P, F], job: Job) -> None:
+    def __init__(self, reduction: Reduction[P, F], job: Job, given: Given | None) -> None:
         self._reduction = reduction
+        self._given = given
         self._job = job
         self._search: Search[P] | None = None
         self._quiet_until = 0.0
@@ -39,6 +50,8 @@ class _Driver(Generic[P, F]):
         before = self._job.evidence.drafts.get(reduction.code)
         with runner.budget_moved_by(OVERTIME_SECONDS):
             start = reduction.start()
+        if started := self._job.evidence.drafts.get(reduction.code):
+            self._deliver(started)
         try:
             history = [] if start is None else self._shrink(start)
             with self._overtime():
@@ -89,8 +102,15 @@ class _Driver(Generic[P, F]):
                 break
         if last:
             self._deliver(last[1])
-            self._deliver(reduction.conclude(*last))
+            job.evidence.drafts[reduction.code] = self._conclude(*last)
         return last is not None
+
+    def _conclude(self, finalist: F, draft: Draft) -> Draft:
+        if self._given and (original := self._given.confirmed_in_place_of(draft)):
+            self._job.evidence.drafts[self._reduction.code] = original
+            self._reduction.give_way(finalist)
+            return original
+        return self._reduction.conclude(finalist, draft)
 
     def _on_win(self, program: P, pass_name: str) -> None:
         if (now := time.monotonic()) >= self._quiet_until:
@@ -99,7 +119,8 @@ class _Driver(Generic[P, F]):
             self._job.announce(self._reduction.step, self._reduction.progress(program, pass_name))
 
     def _deliver(self, draft: Draft) -> None:
-        self._job.evidence.drafts[self._reduction.code] = draft
+        """As the best so far, for a run that ends early."""
+        self._job.evidence.drafts[self._reduction.code] = (self._given and self._given.smaller_than(draft)) or draft
 
     def _overtime(self) -> contextlib.AbstractContextManager[None]:
         return self._job.runner.budget_moved_by(overtime(self._job))

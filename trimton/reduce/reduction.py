@@ -80,3 +80,7 @@ class Reduction(ABC, Generic[P, F]):
     @abstractmethod
     def conclude(self, finalist: F, draft: Draft) -> Draft:
         """Records what is known of the result, and may add files to it."""
+
+    def give_way(self, _finalist: F) -> None:
+        """In place of `conclude`, where the smaller input is the result. Records only what holds of that too."""
+        return

@@ -144,12 +144,13 @@ class _Unit(_Test):
     def write(self) -> tuple[str, WrittenTest] | None:
         problem, evidence, failure = self._problem, self._job.evidence, self._failure
         is_masked = any(not each.same for each in evidence.observed(Purpose.MASKED))
-        if not problem.launch or problem.minimized is problem.original or is_masked or failure.kind is Kind.HOST_ERROR:
+        is_reduced = problem.displaced or problem.minimized is not problem.original
+        if not (problem.launch and is_reduced) or is_masked or failure.kind is Kind.HOST_ERROR:
             return None
         releases = [at.release for at in self._passing() if at.target == problem.minimized.target.name]
         if failure.kind in _REJECTIONS and not releases:
             return None
-        script = evidence.drafts[Code.MINIMIZED].files[SCRIPT_NAME]
+        script = (problem.displaced or evidence.drafts[Code.MINIMIZED]).files[SCRIPT_NAME]
         if failure.stage == RUN_STAGE:
             if failure.blame is not Blame.COMPILER:
                 return None

@@ -127,6 +127,10 @@ class ModuleReduction(Reduction[Program, Reproducer]):
             self._controls.record(self.code, self.minimized)
         return replace(draft, files=self.draft(finalist).files, failure=incident.failure if incident else None)
 
+    def give_way(self, _finalist: Reproducer) -> None:
+        if self._controls:
+            self._controls.record(self.code, self.original)
+
     def _keep_lowered(self, module: Module | None) -> None:
         self._lowered = (module and lowered_code(module, self._finding.failure, self.original.target)) or self._lowered
 

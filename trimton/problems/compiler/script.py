@@ -132,3 +132,7 @@ class ScriptReduction(Reduction[Program, Program]):
         if self._controls:
             self._controls.record(self.code, self.minimized)
         return draft
+
+    def give_way(self, _finalist: Program) -> None:
+        if self._controls:
+            self._controls.record(self.code, self.original)

@@ -41,6 +41,7 @@ class Miscompile(DeviceReduction):
             return None
         self._start = learn(*found)
         self.problem.stand_for_command(self._delivered(self._start))
+        self.problem.count_outside_kernel(self.files(self._start)[SCRIPT_NAME])
         self._hazards = last_run(self._start).hazards
         self._neighbours = self._that_pass(list(near_difference(self._start)), self._start)
         return self._start
@@ -49,15 +50,22 @@ class Miscompile(DeviceReduction):
         yield schedule.for_difference(self._isolated.data)
 
     def conclude(self, finalist: Program, draft: Draft) -> Draft:
-        draft, hazards = super().conclude(finalist, draft), last_run(finalist).hazards
-        passing = self._passing.get(finalist.text)
-        self.job.evidence.add(Hazards(hazards), NearbyLaunch(passing.change if passing else None))
-        self.problem.blame(None if hazards else Blame.COMPILER)
+        draft, passing = super().conclude(finalist, draft), self._passing.get(finalist.text)
         self.problem.adopt(self._delivered(finalist))
+        self._explain(finalist, NearbyLaunch(passing.change if passing else None))
+        return draft
+
+    def give_way(self, finalist: Program) -> None:
+        self.job.evidence.add(*(each for each in self.findings(self._start) if isinstance(each, Difference)))
+        self._explain(finalist)
+
+    def _explain(self, finalist: Program, *findings: object) -> None:
+        hazards = last_run(finalist).hazards
+        self.job.evidence.add(Hazards(hazards), *findings)
+        self.problem.blame(None if hazards else Blame.COMPILER)
         self.problem.adopt_launch(self._start.text, self._variation)
         with contextlib.suppress(Interrupted):  # the result is worth more
             self._find_first_difference()
-        return draft
 
     def _find_first_difference(self) -> None:
         """Storing a value may change how it is compiled, so an earlier one that differs can go unseen."""

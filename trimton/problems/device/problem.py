@@ -23,7 +23,7 @@ class DeviceProblem(Problem):
     def __init__(self, failure: Failure, failing: Trial, first: FirstRun, job: Job) -> None:
         super().__init__(failure, failing, job)
         self.first = first
-        self.unreduced = self._unreduced
+        self._counts_outside_kernel = False
         self.is_flaky = first.is_flaky
         # With another block, a crash's one program has other work, and no longer meets the faulting data.
         self.varies_blocks = failure.kind is Kind.WRONG_RESULT
@@ -38,14 +38,16 @@ class DeviceProblem(Problem):
             self.original = self.minimized = launch
             given = self.job.evidence.drafts[Code.ORIGINAL]
             files = {name: content.decode() for name, content in launch.files.items()}
-            self.job.evidence.drafts[Code.MINIMIZED] = self.unreduced = self._unreduced = Draft(files, given.size)
+            self.job.evidence.drafts[Code.MINIMIZED] = self._unreduced = Draft(files, given.size)
 
     def count_outside_kernel(self, launch: str) -> None:
         """The size before is that of all the code behind the failure, also where its kernel is not in the script."""
         drafts, name = self.job.evidence.drafts, self.failure.kernel
         is_own = any(f"def {name}(".encode() in content for content in self.original.files.values())
-        if not (is_own or self.job.case.command) and (given := drafts.get(Code.ORIGINAL)):
-            drafts[Code.ORIGINAL] = replace(given, size=(given.size or 0) + count_tokens(launch))
+        if self._unreduced and not (is_own or self.job.case.command or self._counts_outside_kernel):
+            size, self._counts_outside_kernel = (self._unreduced.size or 0) + count_tokens(launch), True
+            drafts[Code.ORIGINAL] = replace(drafts[Code.ORIGINAL], size=size)
+            drafts[Code.MINIMIZED] = self._unreduced = replace(self._unreduced, size=size)
 
     def adopt(self, minimized: Trial) -> None:
         self.minimized = replace(minimized, traced=True)

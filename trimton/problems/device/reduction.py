@@ -4,8 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
-from trimton.model.observation import Code
-from trimton.model.records import Draft, Reason
+from trimton.model.records import Draft
 from trimton.model.trial import SCRIPT_NAME, Run
 from trimton.problems.device.problem import DeviceProblem
 from trimton.reduce.mlir.reproducer import FILE_NAME
@@ -38,16 +37,6 @@ class DeviceReduction(Reduction[Program, Program]):
         files, caption = self.files(finalist), self.job.caption(self.problem.failure, self.findings(finalist))
         files[SCRIPT_NAME] = with_header(files[SCRIPT_NAME], *caption)
         return Draft(files, count_tokens(files[SCRIPT_NAME]))
-
-    def is_larger(self, size: int | None) -> bool:
-        given = self.job.evidence.drafts.get(Code.ORIGINAL)
-        return bool(given and given.size and size and size > given.size)
-
-    def original_if_smaller(self, draft: Draft) -> Draft | None:
-        if not (self.is_larger(draft.size) and self.problem.unreduced):
-            return None
-        self.job.omit(Reason.NOTHING_SMALLER)
-        return self.problem.unreduced
 
     def keep_module(self, runs: Sequence[Run]) -> None:
         ttgir = next((run.facts.ttgir for run in runs if run.facts.ttgir), "")

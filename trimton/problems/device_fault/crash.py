@@ -135,8 +135,6 @@ class Crash(DeviceReduction):
         return run.passed and not fault_in(run)
 
     def conclude(self, program: Program, draft: Draft) -> Draft:
-        if kept := self.original_if_smaller(draft):
-            return kept
         draft = super().conclude(program, draft)
         self.job.evidence.add(NearbyLaunch(self._neighbour.change if self._neighbour else None))
         self.problem.adopt(self.delivered(program))

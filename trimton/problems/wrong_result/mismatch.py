@@ -93,7 +93,7 @@ class Mismatch(DeviceReduction):
     def files(self, program: Program) -> dict[str, str]:
         """Laying a script out may add commas and brackets."""
         neat = formatted(program.text, captured=False)
-        return {SCRIPT_NAME: program.text if self.is_larger(count_tokens(neat)) else neat}
+        return {SCRIPT_NAME: program.text if self.problem.is_outgrown_by(count_tokens(neat)) else neat}
 
     def confirm(self, finalist: Program) -> tuple[int, int]:
         trial = self.executed(self.files(finalist)[SCRIPT_NAME], keep_ttgir=self.problem.failure.kernel)
@@ -102,8 +102,6 @@ class Mismatch(DeviceReduction):
         return sum(map(self.fails, runs)), count
 
     def conclude(self, finalist: Program, draft: Draft) -> Draft:
-        if kept := self.original_if_smaller(draft):
-            return kept
         self.problem.adopt(self.executed(self.files(finalist)[SCRIPT_NAME]))
         self.problem.is_flaky |= self._races
         change, files = None, {}
@@ -116,6 +114,9 @@ class Mismatch(DeviceReduction):
             ShrunkInputs(lines, change, is_cut=finalist.length < self._shrunk.length and bool(self._values))
         )
         return super().conclude(finalist, replace(draft, files={**draft.files, **files}))
+
+    def give_way(self, _finalist: Program) -> None:
+        self.problem.is_flaky |= self._races
 
     def _passing_nearby(self, program: Program, only: object = None) -> Iterator[tuple[object, str, Program]]:
         """A race may pass by luck, so it has no neighbour worth showing."""

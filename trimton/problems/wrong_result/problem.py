@@ -87,6 +87,8 @@ class FailedCheck(DeviceProblem):
 class SilentDifference(DeviceProblem):
     """It is a failure only once a script of its own shows it."""
 
+    stands_alone = False
+
     def __init__(self, failure: Failure, isolated: IsolatedProgram, first: FirstRun, job: Job) -> None:
         super().__init__(failure, executed(first.trial, job, seed=first.seed, explain_result="always"), first, job)
         self._isolated = isolated

@@ -21,6 +21,9 @@ OMISSIONS = {
     Reason.COPY_DID_NOT_FAIL: f"Trimton's copy of the script did not fail this way, {UNREDUCED}",
     Reason.COPY_DID_NOT_RUN: "The script is as it was given, because Trimton's copy of it could not run: {}",
     Reason.UNCONFIRMED: f"No reduced script failed in a fresh process, {UNREDUCED}",
+    Reason.NOTHING_SMALLER: "Reduced, it would be larger ({} tokens) than the input, so the input is the result.",
+    Reason.INPUT_NOT_STANDALONE: "The result is larger than the input, which is no one file that fails by itself.",
+    Reason.INPUT_UNCONFIRMED: "The result is larger than the input, which did not fail again in a fresh process.",
     Reason.BISECTION_CUT_SHORT: "Bisection was cut short, so some releases, targets or workarounds were not tried.",
     Reason.ACCESSES_UNCHECKED: "The minimized script's accesses are not known to lie within its tensors: {}.",
     Reason.FRONTEND_HAS_NO_MODULE: f"The frontend stops before there is a valid MLIR module, so {_NO_MODULE}",
@@ -37,7 +40,6 @@ OMISSIONS = {
     Reason.NO_KERNEL_FAULTED: f"No launch of a `triton.jit` kernel faulted, {UNREDUCED}",
     Reason.LAUNCH_NOT_CAPTURED: f"A second run did not capture the launch{{}}, {UNREDUCED}",
     Reason.LAUNCH_NOT_WRITTEN: f"The launch could not be written as a script of its own, {UNREDUCED}",
-    Reason.NOTHING_SMALLER: f"No smaller script was found that fails this way, {UNREDUCED}",
     Reason.FAULT_NOT_FOUND: f"The interpreter could not find the faulting operation ({{}}), {UNREDUCED}",
     Reason.NO_FAULT_IN_INTERPRETER: (
         f"The interpreter runs this launch without such a fault, which points at the compiler or a race, {UNREDUCED}"
