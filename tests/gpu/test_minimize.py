@@ -101,6 +101,7 @@ def test_a_pytest_command_and_the_check_of_its_result_use_the_card(tmp_path):
     result = json.loads((tmp_path / "out" / "result.json").read_text())
     assert (result["failure"]["kernel"], result["environment"]["executed"]) == ("scatter", "gpu")
     assert result["size"]["after"] < 130 and any("the kernel `route`" in note for note in result["notes"])
+    assert any(note.startswith("In two_launches.py, `route` writes") for note in result["notes"]), result["notes"]
     assert trimton("check", "out").returncode == 1
     (tmp_path / "out" / "passing.py").replace(tmp_path / "out" / "minimized.py")
     assert trimton("check", "out").returncode == 0

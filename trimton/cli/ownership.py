@@ -10,6 +10,7 @@ from trimton.cli import conftest_file
 from trimton.model.failure import Kind
 from trimton.model.result import Result, Status
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST
+from trimton.model.trial import TWO_LAUNCHES_DATA, TWO_LAUNCHES_NAME
 from trimton.report.document import ResultDocument
 
 DOCUMENT = "result.json"
@@ -82,6 +83,8 @@ def _vouched_for(folder: Path, result: Result) -> Iterator[str]:
         launch = _content(folder / "launch.py")
         if result.failure and result.failure.kind is not Kind.HOST_ERROR and b".jit" in launch:
             yield "launch.py"
+    if f"bad value: {TWO_LAUNCHES_NAME}".encode() in report:
+        yield from (TWO_LAUNCHES_NAME, TWO_LAUNCHES_DATA)
     if not result.simulated:
         written = (folder / DOCUMENT).stat().st_mtime
         present = (name for name in _NAMES if is_plain_file(folder / name))

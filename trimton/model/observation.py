@@ -19,6 +19,8 @@ class Code(Enum):
     STEP_INPUT = auto()  # the module that the failing step was given, unreduced
     MODULE = auto()  # the MLIR of a minimized script
     TORCH = auto()  # the torch operations behind a generated kernel
+    TWO_LAUNCHES = auto()  # the one that writes a bad value, and the one that fails on it
+    SECOND_LAUNCH = auto()  # that script without the first
     LIT_TEST = auto()
     REGRESSION_TEST = auto()
     OTHER_MODULES = auto()  # in the same log

@@ -196,6 +196,7 @@ class Reason(Enum):
     HOST_CODE_KEPT = auto()
     MODULES_NOT_JOINED = auto()
     NO_TORCH_SCRIPT = auto()
+    NO_TWO_LAUNCHES = auto()
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from trimton.probe.launches import Origin
 
 SCRIPT_NAME = "minimized.py"
 TORCH_SCRIPT_NAME = "minimized_torch.py"
+TWO_LAUNCHES_NAME = "two_launches.py"
+TWO_LAUNCHES_DATA = "two_launches.json"
 PASSING_NAME = "passing.py"
 INTERPRET = "interpret"  # the action that executes launches in the checking interpreter
 REPLAY = "replay"  # the action that runs MLIR

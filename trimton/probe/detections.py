@@ -32,6 +32,15 @@ class LoadedValue:
 
 
 @dataclass(frozen=True)
+class Producer:
+    """The program of an earlier launch that writes a bad value."""
+
+    isolated: IsolatedProgram
+    subject: str  # the buffer that it writes it to
+    element: int
+
+
+@dataclass(frozen=True)
 class DetectedFault:
     fault: BadOperation
     origin: Origin

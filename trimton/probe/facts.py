@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from .detections import Coverage, DetectedFault, WrongValues
+from .detections import Coverage, DetectedFault, Producer, WrongValues
 from .launches import LaunchRecord, Origin
 from .reports import CardFault, Difference, Examination, Explanation, FailedCheck, Interpreted, PassChange
 
@@ -85,6 +85,7 @@ class Facts:
     detected: DetectedFault | None = None
     wrong_values: WrongValues | None = None
     coverage: Coverage | None = None
+    producer: Producer | None = None
 
     @property
     def compiled_kernels(self) -> set[str]:

@@ -31,6 +31,16 @@ class FaultQuery:
 
 
 @dataclass(frozen=True)
+class WriteQuery:
+    """Which program first wrote a bad value, and from which element a later launch loaded it."""
+
+    kernel: str
+    program: Sequence[int]
+    value: int
+    element: int
+
+
+@dataclass(frozen=True)
 class Request:
     """The fields that `Trial` has too are explained there."""
 
@@ -79,6 +89,7 @@ class Request:
     shows_pass: str | None = None  # keep its input and output, the last time that they differ
     keep_ttgir: str | None = None  # of this kernel
     explain_fault: dict[str, Any] | None = None  # a `FaultQuery`
+    find_write: dict[str, Any] | None = None  # a `WriteQuery`
     explain_result: str | None = None  # "failure" or "always"
     interprets: bool = False  # each launch gets its outputs from the interpreter, and not from the GPU
     explain_seconds: float = 0

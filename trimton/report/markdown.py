@@ -9,6 +9,7 @@ from trimton.masking.results import masked, masker_for, quoted_script
 from trimton.model.failure import Failure
 from trimton.model.result import Cell, Outcome, Result, Status
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST
+from trimton.model.trial import TWO_LAUNCHES_NAME
 from trimton.report import bisection, verdicts
 from trimton.report.commits import about_builds, suspect_blocks
 from trimton.report.headline import headline, other_workarounds
@@ -33,8 +34,9 @@ _TESTS = {LIT_TEST: ("Lit test", "mlir"), REGRESSION_TEST: ("Regression test", "
 
 def to_markdown(result: Result) -> str:
     shown = masked(result)
-    if test := shown.artifacts.get(REGRESSION_TEST):
-        shown = replace(shown, artifacts={**shown.artifacts, REGRESSION_TEST: masker_for(result).quoted_script(test)})
+    for name in (REGRESSION_TEST, TWO_LAUNCHES_NAME):
+        if script := shown.artifacts.get(name):
+            shown = replace(shown, artifacts={**shown.artifacts, name: masker_for(result).quoted_script(script)})
     return markdown(element("div", *report_blocks(shown, quoted_script(result)))) + "\n"
 
 
@@ -44,7 +46,7 @@ def report_blocks(result: Result, script: str | None) -> Iterator[Part]:
         result = replace(result, artifacts={**result.artifacts, "minimized.py": script})
     yield from _verdict(result)
     if result.status is Status.MINIMIZED:
-        yield from (*_script(result), *_overview(result), *_workarounds(result))
+        yield from (*_script(result), *_two_launches(result), *_overview(result), *_workarounds(result))
     yield from (*_remarks(result), *_stack(result), *suspect_blocks(result.bisection), *_bisection(result))
     yield from (*_attachments(result), *_tests(result))
 
@@ -78,6 +80,12 @@ def _script(result: Result) -> Iterator[Part]:
         block, lines = Fence(text, "python" if name.endswith(".py") else "mlir"), len(text.splitlines())
         yield block if lines <= OPEN_LINES else element("details", block, label=f"{name}, {lines} lines")
     yield element("p", Prose(f"{verdicts.effort(result)} {verdicts.checks(result)}"))
+
+
+def _two_launches(result: Result) -> Iterator[Part]:
+    if text := result.artifacts.get(TWO_LAUNCHES_NAME):
+        label = f"With the launch that writes the bad value: {TWO_LAUNCHES_NAME}"
+        yield element("details", Fence(text, "python"), label=label)
 
 
 def _overview(result: Result) -> Iterator[Part]:

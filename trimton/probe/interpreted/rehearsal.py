@@ -25,15 +25,19 @@ class _Rehearsal:
     def __init__(self, request: Request, journal: Journal) -> None:
         self._request = request
         self._journal = journal
-        self._neighbour_passes = True
+        self._neighbour_passes = self._earlier_launches_pass = True
         self._lowering = Lowering()
 
     def for_neighbour(self, launch: Launch, start: hook.Start) -> None:
         report = self._interpret(launch, start)
-        self._neighbour_passes = not report.faults and not report.error
+        self._neighbour_passes &= not report.faults and not report.error
 
     def for_fault(self, launch: Launch, start: hook.Start) -> None:
-        self._journal.note(Facts(interpreted=(report := self._interpret(launch, start))))
+        report = (
+            self._interpret(launch, start) if self._earlier_launches_pass else Interpreted(error="an earlier fault")
+        )
+        self._earlier_launches_pass = not report.faults and not report.error
+        self._journal.note(Facts(interpreted=report))
         if report.faults and self._neighbour_passes:
             self._journal.note(Facts(operations=sorted(set(re.findall(r"\btt\.(\w+)", self._lowered.asm["ttir"])))))
 

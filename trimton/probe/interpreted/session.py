@@ -34,7 +34,7 @@ from ..patching import around
 from ..real import hook
 from ..real.device import end_trial
 from ..reports import FailedCheck
-from ..request import Request
+from ..request import Request, WriteQuery
 from ..simulated.contents import contents
 from ..simulated.handles import Handle
 from ..simulated.marks import mark, mark_storage, storage_mark
@@ -47,6 +47,7 @@ from .faults import detect
 from .lowering import Deferred, Lowered, Lowering
 from .operators import Operators
 from .outputs import hand_down, possible_outputs
+from .producers import find_producer
 
 # Here values matter, so more of them are computed than in a run that only compiles.
 LARGE_ELEMENTS, WORK_ELEMENTS = 1 << 26, 3 << 28
@@ -159,7 +160,13 @@ class Session:
         return True
 
     def _execute(self, execution: Execution, origin: Origin) -> None:
-        findings = execution.findings
+        findings, wanted = execution.findings, self._request.find_write
+        if (
+            wanted
+            and wanted["kernel"] == origin.kernel
+            and (producer := find_producer(execution, WriteQuery(**wanted)))
+        ):
+            self._end(None, Facts(producer=producer))
         for program in execution.suspects():
             detected = detect(execution, program, origin)
             if detected and (detected.fault.is_wild or not detected.fault.overrun):

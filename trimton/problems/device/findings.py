@@ -26,6 +26,16 @@ class Source:
 
 
 @dataclass(frozen=True)
+class BothLaunches:
+    """A script with the two failed, and passed without the first."""
+
+    producer: str
+    consumer: str
+    value: int
+    is_carried: bool  # by an assignment, from the buffer that is written to the one that is read
+
+
+@dataclass(frozen=True)
 class Crashing:
     """How a reduced script comes to crash."""
 

@@ -16,6 +16,7 @@ from trimton.reduce.python.program import Program
 from trimton.reduce.python.syntax import called_name
 
 DATA_FILE = "inputs.json"
+LOADER = "recorded"  # the function that reads it
 _INTERPRETED = "interpreted"
 _FLOAT_ZEROS = re.compile(r"^(\w+ = (?:recorded\('\w+', )?)torch\.zeros(?!.*torch\.(?:u?int|bool))", re.MULTILINE)
 
@@ -25,6 +26,7 @@ class Isolated:
     start: Program
     data: Mapping[str, Any]  # for each buffer, the places that were read and their values
     target: Target
+    data_file: str = DATA_FILE
 
     @classmethod
     def read(cls, record: IsolatedProgram, target: Target) -> Self:
@@ -39,8 +41,8 @@ class Isolated:
     def files(self, scripts: Mapping[str, str]) -> dict[str, str]:
         """The scripts, and as much of the data as they still use."""
         text = "".join(scripts.values()).replace('"', "'")
-        used = {name: values for name, values in self.data.items() if f"recorded({name!r}" in text}
-        return {**scripts, **({DATA_FILE: json.dumps(used)} if used else {})}
+        used = {name: values for name, values in self.data.items() if f"{LOADER}({name!r}" in text}
+        return {**scripts, **({self.data_file: json.dumps(used)} if used else {})}
 
     def trial(self, script: str, passing: str | None = None) -> Trial:
         files = self.files({SCRIPT_NAME: script, **({PASSING_NAME: passing} if passing else {})})

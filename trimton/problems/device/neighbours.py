@@ -30,7 +30,7 @@ def near_fault(program: Program, faults: Sequence[BadOperation]) -> Iterator[Nei
     if faults[0].operation == "multiple_of":
         yield from (_aligned(name) for name, given in arguments(program).items() if isinstance(given, ast.Subscript))
     recorded = [buffer for buffer in buffers(program) if buffer.recording]
-    yield from map(_zeroed, sorted(recorded, key=lambda buffer: "int" not in buffer.dtype))
+    yield from (filled(each, "zeros") for each in sorted(recorded, key=lambda buffer: "int" not in buffer.dtype))
     yield from _rescaled(program, lambda value: (value - 1, value // 2, value + 1))
     if faults[0].operation == "loop":
         yield from _rescaled(program, lambda _value: (2,))
@@ -49,12 +49,12 @@ def _aligned(parameter: str) -> Neighbour:
     return Neighbour(f"`{parameter}` starts at the start of its buffer", patches)
 
 
-def _zeroed(original: Buffer) -> Neighbour:
+def filled(original: Buffer, factory: str) -> Neighbour:
     def patches(program: Program) -> list[Patch]:
         found = (buffer for buffer in buffers(program) if buffer.name == original.name)
-        return [program.patch(buffer.value, buffer.made_by("zeros", buffer.size)) for buffer in found]
+        return [program.patch(buffer.value, buffer.made_by(factory, buffer.size)) for buffer in found]
 
-    return Neighbour(f"`{original.name}` holds zeros", patches)
+    return Neighbour(f"`{original.name}` holds {factory}", patches)
 
 
 def _rescaled(program: Program, others: Callable[[int], tuple[int, ...]]) -> Iterator[Neighbour]:

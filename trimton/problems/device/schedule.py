@@ -4,6 +4,7 @@ import ast
 import copy
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from trimton.problems.device import buffers
@@ -57,6 +58,19 @@ def for_mismatch(keeps_loops: bool, goes_on: Callable[[], bool]) -> Schedule[Pro
         _seeded(each, lambda: True, bulk=True) for each in (unreached.drop_dead_code, parameters.drop_unused_parameters)
     ]
     return Schedule([*(_seeded(each, goes_on) for each in cuts), *tidying], [])
+
+
+def until(schedule: Schedule[Program], is_over: Callable[[], bool]) -> Schedule[Program]:
+    """Its tiers then offer no more edits, so the search ends as one that has nothing left to try."""
+
+    def limited(step: Pass[Program]) -> Pass[Program]:
+        @functools.wraps(step.edits)
+        def edits(program: Program) -> Iterable[Edit]:
+            return () if is_over() else step.edits(program)
+
+        return replace(step, edits=edits)
+
+    return replace(schedule, tiers=[list(map(limited, tier)) for tier in schedule.tiers])
 
 
 def _seeded(edits: Edits, goes_on: Callable[[], bool], **settings: bool) -> Pass[Program]:

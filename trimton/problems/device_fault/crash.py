@@ -125,7 +125,7 @@ class Crash(DeviceReduction):
 
     def run_afresh(self, trials: list[Trial], program: Program) -> list[Run]:
         if self._sanitizes:  # which starts an interpreter of its own, and keeps no module
-            *runs, plain = self.runner.run_all([*trials, self._executed(program)])
+            *runs, plain = self.runner.run_all([*trials, self._executed(self._isolated.trial(waiting(program)))])
             self.keep_module([plain])
         else:
             self.keep_module(runs := self.runner.run_fresh(trials))
@@ -142,13 +142,13 @@ class Crash(DeviceReduction):
         return draft
 
     def delivered(self, program: Program) -> Trial:
-        if self._sanitizes:
-            return card_trials.sanitized(self._isolated.trial(waiting(program)), self.runner.options)
-        return self._executed(program)
+        return self.as_delivered(self._isolated.trial(waiting(program)))
 
-    def _executed(self, program: Program) -> Trial:
-        script = replace(self._isolated.trial(waiting(program)), traced=False)
-        return card_trials.executed(script, self.runner.options, keep_ttgir=self._failure.kernel)
+    def as_delivered(self, script: Trial) -> Trial:
+        return card_trials.sanitized(script, self.runner.options) if self._sanitizes else self._executed(script)
+
+    def _executed(self, script: Trial) -> Trial:
+        return card_trials.executed(replace(script, traced=False), self.runner.options, keep_ttgir=self._failure.kernel)
 
     def is_same(self, run: Run) -> bool:
         if not (fault := fault_in(run)):

@@ -19,6 +19,7 @@ from trimton.problems.device.findings import FaultingOperation, LongLaunch, Sour
 from trimton.problems.device.problem import DeviceProblem, classify
 from trimton.problems.device_fault.compiled_fault import CompiledFault
 from trimton.problems.device_fault.crash import Crash, DetectedCrash, also_check
+from trimton.problems.device_fault.two_launches import two_launches
 from trimton.problems.problem import Problem
 from trimton.reduce.reduction import Reduction
 from trimton.reproduce.card import executed
@@ -75,6 +76,7 @@ class FaultProblem(DeviceProblem):
             yield (crash := Crash(explanation.fault, explanation.programs[0], self))
             if crash.is_delivered and (detected := self._detect()):
                 self._trace(detected)
+                yield from two_launches(crash, detected)
 
     def _detect(self) -> DetectedFault | None:
         """The same fault in the checking interpreter, which sees Inductor's launches and follows values back."""
@@ -101,7 +103,8 @@ class FaultProblem(DeviceProblem):
         self.diagnose(replace(self.failure, function=detected.origin.kernel, essence=essence))
         self.job.evidence.add(FaultingOperation(detected.fault))
         self._trace(detected)
-        yield DetectedCrash(detected.fault, detected.isolated, self)
+        yield (crash := DetectedCrash(detected.fault, detected.isolated, self))
+        yield from two_launches(crash, detected)
 
     def classify(self, trial: Trial, run: Run) -> Verdict:
         """Under `torch.compile` a card names no kernel."""

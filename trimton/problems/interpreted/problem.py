@@ -9,6 +9,7 @@ from trimton.model.observation import Verdict
 from trimton.model.records import FirstRun, Reason
 from trimton.model.trial import Run, Trial
 from trimton.problems.device.problem import DeviceProblem
+from trimton.problems.device_fault.two_launches import two_launches
 from trimton.problems.interpreted.reductions import InterpretedCrash, InterpretedMismatch
 from trimton.problems.interpreted.verdicts import classify
 from trimton.problems.problem import Problem
@@ -36,7 +37,8 @@ class InterpretedProblem(DeviceProblem):
         if not (detected := run.facts.detected):
             yield from [] if self.job.case.command else [InterpretedMismatch(run, self)]
         elif detected.isolated:
-            yield InterpretedCrash(detected.fault, detected.isolated, self)
+            yield (crash := InterpretedCrash(detected.fault, detected.isolated, self))
+            yield from two_launches(crash, detected)
         else:
             self.job.omit(Reason.LAUNCH_NOT_WRITTEN)
 

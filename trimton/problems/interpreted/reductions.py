@@ -5,7 +5,6 @@ from typing import Any
 
 from trimton.diagnosis.detections import detected_failure, failed_check
 from trimton.model.trial import Run, Trial
-from trimton.problems.device.isolated import waiting
 from trimton.problems.device_fault.crash import DetectedCrash
 from trimton.problems.interpreted.verdicts import is_clean
 from trimton.problems.wrong_result.mismatch import Mismatch
@@ -20,8 +19,8 @@ class InterpretedCrash(DetectedCrash):
     def crashes(self, program: Program) -> bool:
         return True
 
-    def delivered(self, program: Program) -> Trial:
-        return card_trials.interpreted(replace(self._isolated.trial(waiting(program)), traced=False), self.job.options)
+    def as_delivered(self, script: Trial) -> Trial:
+        return card_trials.interpreted(replace(script, traced=False), self.job.options)
 
     def run_afresh(self, trials: list[Trial], _program: Program) -> list[Run]:
         return self.runner.run_fresh(trials)

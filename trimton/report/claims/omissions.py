@@ -13,6 +13,7 @@ OMISSIONS = {
     ),
     Reason.NO_TORCH_SCRIPT: "The kernel's own torch operations were not seen to fail this way by themselves, "
     "so there is no minimized_torch.py.",
+    Reason.NO_TWO_LAUNCHES: "There is no script with both launches: {}.",
     Reason.TORCH_LACKS_CARD: "This machine has a GPU, but its torch ({}) cannot use it.",
     Reason.NO_SANITIZER: "compute-sanitizer is unavailable here: {}.",
     Reason.NO_ONE_LAUNCH: (
