@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from trimton.model.case import Machine
 from trimton.model.options import Options
-from trimton.model.result import Executed, Status
+from trimton.model.result import Status
 from trimton.runner.machine import Gpu
 from trimton_store.database import OUTAGES
 from trimton_store.leases import Lease, LeaseLost, hold, requeue
@@ -19,8 +19,8 @@ from trimton_store.results import finish, store_progress, store_result, write_lo
 from trimton_store.submissions import Store, Submission
 from trimton_store.tables import VERSIONS, Repro, State
 from trimton_store.workers import is_served
-from trimton_worker import recall
-from trimton_worker.messages import Answer, Order
+from trimton_worker import recall, unconfirmed
+from trimton_worker.messages import Answer, Findings, Order
 from trimton_worker.process import EngineProcess, Inbox, running_engine
 from trimton_worker.site import Site
 
@@ -43,9 +43,9 @@ class Attempt:
     def run(self) -> None:
         self._log("started")
         try:
-            order = self._order()
+            order, finding = self._order(), self._finding_to_confirm()
             with running_engine(order, self.gpu) as engine:
-                repro = self._follow(engine, time.monotonic() + order.options.budget + OVERTIME_SECONDS)
+                repro = self._follow(engine, time.monotonic() + order.options.budget + OVERTIME_SECONDS, finding)
         except LeaseLost:
             self._log("was cancelled, erased or given to another worker")
             return
@@ -79,12 +79,18 @@ class Attempt:
             retest_for=failure,
         )
 
-    def _follow(self, engine: EngineProcess, deadline: float) -> Repro:
+    def _finding_to_confirm(self) -> Findings | None:
+        if not self.gpu:
+            return None
+        with self.store.database.write() as session:
+            return unconfirmed.finding_of(session, hold(session, self.lease))
+
+    def _follow(self, engine: EngineProcess, deadline: float, finding: Findings | None) -> Repro:
         while True:
             engine.is_waiting.wait(TICK_SECONDS)
             try:
                 with engine.inbox_lock:
-                    repro = self._save(engine, overdue=time.monotonic() > deadline)
+                    repro = self._save(engine, finding, overdue=time.monotonic() > deadline)
             except OUTAGES as error:
                 if self.stopping():
                     raise
@@ -94,13 +100,18 @@ class Attempt:
             if repro.state != State.RUNNING:
                 return repro
 
-    def _save(self, engine: EngineProcess, *, overdue: bool) -> Repro:
+    def _save(self, engine: EngineProcess, finding: Findings | None, *, overdue: bool) -> Repro:
         inbox = engine.inbox
         with self.store.database.write() as session:
             repro = hold(session, self.lease)
             for status in inbox.statuses.values():
                 store_progress(session, repro, status.step, status.message, status.trials, status.seconds)
-            answer = _take_findings(session, repro, inbox)
+            answer = None
+            if finding and inbox.ended and not (inbox.error and self.stopping()) and _shows_nothing(repro, inbox):
+                unconfirmed.keep(session, repro, finding, inbox.findings, inbox.error)
+                finish(session, repro, State.DONE)
+            elif not (finding and _shows_nothing(repro, inbox)):
+                answer = _take_findings(session, repro, inbox)
             if repro.state == State.RUNNING:
                 self._end_if_due(session, repro, inbox, overdue)
         inbox.statuses, inbox.findings = {}, None
@@ -122,7 +133,11 @@ class Attempt:
             finish(session, repro, State.FAILED, error or "The engine ended without a result.")
         elif repro.status == Status.NEEDS_GPU and (queue := self._gpu_queue(repro)):
             requeue(session, repro, queue, f"Every kernel compiles, so the job moves to {needed_worker(queue)}.")
-        elif _was_interpreted(repro) and (queue := self._gpu_queue(repro)) and self._is_connected(session, queue):
+        elif (
+            unconfirmed.was_interpreted(repro)
+            and (queue := self._gpu_queue(repro))
+            and self._is_connected(session, queue)
+        ):
             requeue(
                 session, repro, queue, f"To confirm the interpreter's finding, the job moves to {needed_worker(queue)}."
             )
@@ -162,5 +177,6 @@ def _take_findings(session: Session, repro: Repro, inbox: Inbox) -> Answer | Non
     return None
 
 
-def _was_interpreted(repro: Repro) -> bool:
-    return bool(repro.result and repro.result.failure and repro.result.environment.executed is Executed.INTERPRETER)
+def _shows_nothing(repro: Repro, inbox: Inbox) -> bool:
+    """The card has no failure of its own, in this news or before it."""
+    return not inbox.findings.document.failure if inbox.findings else unconfirmed.was_interpreted(repro)
