@@ -7,7 +7,9 @@ from trimton.model.result import Executed, Outcome, Status
 from trimton.model.targets import TARGETS
 from trimton.model.trial import Trial
 from trimton.problems import rerun
+from trimton.problems.device_fault import two_launches
 from trimton.report.document import ResultDocument
+from trimton.report.markdown import to_markdown
 from trimton.runner import card_trials
 
 HEAD = """\
@@ -98,16 +100,23 @@ def interpreted(runner):
     return run
 
 
-def test_a_wild_store_is_reduced_and_traced_to_the_kernel_that_wrote_its_index(quickly_minimized, runner):
-    result = ResultDocument.of(found := quickly_minimized(HEAD + ROUTED, use_gpu=False)).to_result(found.artifacts)
+def test_a_wild_store_is_reduced_and_traced_to_the_kernel_that_wrote_its_index(quickly_minimized, runner, monkeypatch):
+    monkeypatch.setattr(two_launches, "SEARCH_SECONDS", 0)  # only the opening passes, so the input must be longer
+    found = quickly_minimized(f"{HEAD}sizes = {list(range(60))}\n{ROUTED}", use_gpu=False)
+    result = ResultDocument.of(found).to_result(found.artifacts)
     failure = result.failure
     assert (failure.kind, failure.kernel, failure.blame) == ("illegal_access", "scatter", "kernel")
     assert (result.simulated, result.executed, result.confirmed) == (True, Executed.INTERPRETER, 2)
     assert "not on a card" in result.summary and result.origin.failing.code == "tl.store(out + slot, 1.0)"
     assert any("program (70, 0, 0) of the kernel `route`" in note for note in result.notes)
     assert "route" not in result.artifacts["minimized.py"] and result.size_after <= result.size_before
-    for name, outcome in (("minimized.py", Outcome.SAME), ("passing.py", Outcome.PASSES)):
-        script = Trial.of_script(result.artifacts[name], TARGETS["sm_90"])
+    both = result.artifacts["two_launches.py"]
+    assert "route[(1,)](" in both and both in to_markdown(result)
+    runs = {(each.program, each.outcome) for each in result.observations}
+    assert {("two_launches", Outcome.SAME), ("second_launch", Outcome.PASSES)} <= runs
+    scripts = (result.artifacts["minimized.py"], result.artifacts["passing.py"], both.replace("route[(1,)]", ""))
+    for source, outcome in zip(scripts, (Outcome.SAME, Outcome.PASSES, Outcome.PASSES), strict=True):
+        script = Trial.of_script(source, TARGETS["sm_90"])
         trial = rerun.trial_for(script, failure, result.executed, runner.options)
         assert rerun.classify(failure, trial, runner.run(trial)).outcome is outcome
 
