@@ -100,7 +100,9 @@ class Problem(ABC):
     def stands_alone(self) -> bool:
         """The input, or the launch that stands for a command, is one file that fails when it is run."""
         case = self.job.case
-        is_one_file = case.form is Form.MLIR or (case.form is not Form.PYTEST and len(self.original.files) == 1)
+        if case.form is Form.MLIR:
+            return bool(self.original.details["passes"])
+        is_one_file = case.form is not Form.PYTEST and len(self.original.files) == 1
         return (bool(case.command) or is_one_file) and not self.job.evidence.last(GeneratedCode)
 
     def is_outgrown_by(self, size: int | None) -> bool:

@@ -117,7 +117,7 @@ def test_a_run_that_is_stopped_delivers_the_best_so_far(runner):
     )
     reproducer = Reproducer.read(result.artifacts["reproducer.mlir"])
     assert not result.finished
-    assert '"tt.scan"' in reproducer.module and '"tt.func"' in reproducer.module
+    assert '"tt.scan"' in reproducer.module and result.size_after <= result.size_before
     assert runner.run(reproducer.trial(TARGETS["sm_90"], {})).failure.signature == result.failure.signature
 
 

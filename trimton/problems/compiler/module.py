@@ -127,7 +127,9 @@ class ModuleReduction(Reduction[Program, Reproducer]):
             self._controls.record(self.code, self.minimized)
         return replace(draft, files=self.draft(finalist).files, failure=incident.failure if incident else None)
 
-    def give_way(self, _finalist: Reproducer) -> None:
+    def give_way(self, finalist: Reproducer) -> None:
+        if self._controls and finalist is self._saved:
+            self._job.omit(Reason.REDUCED_MODULE_UNCONFIRMED)
         if self._controls:
             self._controls.record(self.code, self.original)
 
