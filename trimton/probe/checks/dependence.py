@@ -56,6 +56,11 @@ class Dependence:
             return any(flow.is_chosen(place.line) for place, flow in reached)
         return self._lost_track or any(flow.depends(place.line, place.instruction) for place, flow in reached)
 
+    def feeds_here(self) -> bool:
+        """Whether the statements that are running use such a value."""
+        reached = [(place, flow) for place in places.on_stack() if (flow := self.flows.get(place.file))]
+        return any(flow.depends(place.line, place.instruction) for place, flow in reached)
+
     def raises(self, error: BaseException) -> bool:
         """Whether it comes from an `assert` or a `raise` that such a value decided."""
         return any(

@@ -12,6 +12,7 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ..checks.deciding import Stack, asserted_outcome, decides, stack_now, steers_loop
+from ..checks.dependence import dependence
 from ..detections import Clue, SharedIndex, WrongValues
 from ..launches import Origin, SourceLine
 from ..origins import calling_line
@@ -35,6 +36,7 @@ def on_host() -> Iterator[None]:
 class Checks:
     def __init__(self) -> None:
         self.held = self.open = 0
+        self.is_ahead = False  # of a card, which does not run what a CUDA graph captures
         self.first_wrong: WrongValues | None = None
         # By where each was made, and whether it raises. None stands for one that is no finding if it fails.
         self._verdicts: dict[tuple[Stack, bool], WrongValues | None] = {}
@@ -55,6 +57,7 @@ class Checks:
         wanted = raises or next((asserted_outcome(file, line) for file, line, _ in stack), None)
         if wanted is False or (wanted is None and steers_loop(stack, raises)):
             return False
+        is_unknown = is_unknown or self.is_ahead or dependence.feeds_here()
         wrong = None if is_unknown else judge(actual, expected, rtol, atol, calling_line(watch.project))
         self.first_wrong = self.first_wrong or wrong
         if wanted and not wrong:
@@ -66,7 +69,7 @@ class Checks:
     def note_verdict(self, wrong: WrongValues | None, raises: bool = False) -> None:
         """The script has it now."""
         key = stack_now(), raises
-        self._verdicts[key] = self._verdicts.pop(key, None) or wrong
+        self._verdicts[key] = self._verdicts.pop(key, None) or (None if self.is_ahead else wrong)
         if len(self._verdicts) > MOST_VERDICTS:
             del self._verdicts[next(iter(self._verdicts))]
 

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-import random
-import sys
 import time
 import unittest
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 from triton.runtime.autotuner import Autotuner
 
@@ -20,7 +17,6 @@ from .. import script, simulated
 from ..capture.launch import Launch
 from ..checks.dependence import dependence
 from ..checks.excusing import own_modules
-from ..checks.places import CARRIERS
 from ..checks.steering import steering
 from ..detections import Coverage, WrongValues
 from ..exceptions import own_frames
@@ -37,10 +33,11 @@ from ..reports import FailedCheck
 from ..request import Request, WriteQuery
 from ..simulated.contents import contents
 from ..simulated.handles import Handle
-from ..simulated.marks import mark, mark_storage, storage_mark
+from ..simulated.marks import mark
 from ..ttir.execution import Execution
 from ..ttir.parser import Unsupported
 from ..watch import watch
+from . import torch_state
 from .checks import Checks, on_host
 from .comparing import Comparing
 from .faults import detect
@@ -81,7 +78,8 @@ class Session:
         own_modules.excuses = self._excuses
         for method in ("addFailure", "addSubTest"):
             around(unittest.TestResult, method, self._add_failure)
-        around(torch.UntypedStorage, "data_ptr", _address_of_storage)
+        for owner, name in ((torch.cuda, "graph"), (torch.cuda.graphs, "graph"), (Handle, "capture_begin")):
+            around(owner, name, self._capture)
         Handle.replay = staticmethod(functools.partial(self._end, "it replays a CUDA graph"))
 
     def conclude(self) -> None:
@@ -94,6 +92,10 @@ class Session:
         self._coverage = replace(self._coverage, ended_by=reason)
         self.conclude()
         end_trial(facts)
+
+    def _capture(self, begin: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        self._checks.is_ahead = True
+        return begin(*args, **kwargs)
 
     def _time_config(self, bench: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         self._is_tuning = True
@@ -205,7 +207,7 @@ class Session:
         if _is_verdict(error) and (wrong := self._wrong_behind(error)):
             self._wrong = replace(wrong, is_raised=True)
             self._end()
-        self._checks.open += _is_verdict(error) and not (dependence.explains(error) or steering.place)
+        self._checks.open += _is_verdict(error) and bool(self._checks.behind(error))
 
     def _wrong_behind(self, error: BaseException) -> WrongValues | None:
         is_doubtful = dependence.explains(error) or steering.place
@@ -231,16 +233,6 @@ class Session:
             self.conclude()
 
 
-def _address_of_storage(address_of: Callable[..., int], storage: Any) -> int:
-    """A kernel may be handed it, as it may a tensor's."""
-    caller = str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0]
-    address = address_of(storage)
-    if caller not in (*CARRIERS, __name__.partition(".")[0]) and not storage_mark(storage, "host"):
-        mark_storage(storage, "unknown", True)
-        contents.exposed.add((address, address + storage.nbytes()))
-    return address
-
-
 def _is_verdict(error: BaseException) -> bool:
     if isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # pytest's
         return True
@@ -263,8 +255,5 @@ def join(request: Request, journal: Journal) -> Callable[[], None]:
     hook.install()
     simulated.plug_in(request.target, journal)
     session.install()
-    if salt := request.seed:  # a card's random numbers are not the host's, whatever the script's own seed
-        around(torch, "manual_seed", lambda set_seed, seed: set_seed(int(seed) ^ salt))
-    for set_seed in (torch.manual_seed, random.seed, np.random.seed):  # so that another run meets the same fault
-        set_seed(0)
+    torch_state.install(request.seed or 0)
     return session.conclude

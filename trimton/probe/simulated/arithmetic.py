@@ -77,6 +77,8 @@ def _compute(func: Any, name: str, args: Any, kwargs: dict[str, Any], inputs: li
     if unknown and _reveals_values(func, name, inputs):
         contents.note_unknown_read()
     written = list(tensors_in((args[:1] if name.endswith("_") else (), kwargs.get("out"))))
+    if name == "native_batch_norm" and args[5]:  # in training it updates the running statistics
+        written += tensors_in(args[3:5])
     if _is_too_costly(name, args, inputs, written) and not is_surely_wrong(name, inputs):
         with contextlib.suppress(RuntimeError):  # the result's shape depends on values, or the call is wrong
             return _without_values(func, args, kwargs, written)

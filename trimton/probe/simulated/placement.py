@@ -104,6 +104,8 @@ def _call_placed(func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Any]
             mark(tensor, "host", on_host)
         if pinned:
             mark(tensor, "pinned")
+        if func in _CONVERTING and any(map(contents.is_unknown, inputs)):  # no operator reads a list's tensors
+            contents.forget(tensor)
     place(results, on_host)
     if func in _GIVING_LENGTHS:
         mark(results[1], "host")

@@ -22,6 +22,7 @@ from .memory import Access, Memory
 from .parser import Block, Function, Operation, Unsupported, walk
 
 MOST_POLLS = 5000
+ADDITIVE_MASK = -1e4
 _WITHOUT_EFFECT = ("gpu.barrier", "ttg.barrier", "tt.print", "llvm.intr.assume")
 _ENDS = ("scf.yield", "scf.condition", "tt.return", "tt.reduce.return", "tt.scan.return")
 
@@ -78,6 +79,8 @@ class Machine:
         data, marks = function(*(each.data for each in operands)), joined(operands)
         if marks is not None and operation.name in ABSORBING:
             marks = self._absorbed(operation, operands[0], operands[1], marks)
+        if marks is not None and self._findings.masks[STRAY] and operation.name in ("arith.addf", "arith.subf"):
+            marks = self._outweighed(operation, operands[0], operands[1], marks)
         if (open_lanes := undefined_lanes(operation.name, operands[-1].data)) is not None and open_lanes.any():
             marks = open_lanes * UNKNOWN | (CLEAR if marks is None else marks)
         result = marked(data, marks)
@@ -95,6 +98,13 @@ class Machine:
                 marks = np.where(settled, other.marks_or_none, marks)
             if strays and operation.name != "arith.addf":  # what is unknown may be such a value
                 marks = marks & ~(other.has(UNKNOWN) * strays)
+        return marks
+
+    def _outweighed(self, operation: Operation, left: Lanes, right: Lanes, marks: Any) -> Any:
+        """Scores are often masked off by adding a large negative number."""
+        for term, sign in ((left, 1), (right, 1 if operation.name == "arith.addf" else -1)):
+            is_mask = (sign * term.data <= ADDITIVE_MASK) & ~term.has(self._findings.doubts)
+            marks = marks & ~(is_mask * self._findings.masks[STRAY])
         return marks
 
     def _select(self, _operation: Operation, operands: list[Lanes], _active: Any) -> Lanes:
