@@ -8,6 +8,7 @@ from trimton.model.targets import TARGETS
 from trimton.model.trial import Trial
 from trimton.problems import rerun
 from trimton.problems.device_fault import two_launches
+from trimton.reduce.python.start import whole_script
 from trimton.report.document import ResultDocument
 from trimton.report.markdown import to_markdown
 from trimton.runner import card_trials
@@ -88,6 +89,7 @@ INDEXED = "tl.store(out + tl.load(x).to(tl.int32) - 1, 1.0)"
 RUN = "k[(1,)](x, out)\n"
 OTHER_ASSERT = "assert out.mean().item() == 0"
 ASM_STORE = "'st.global.b32 [$1], 0x3f800000;mov.b32 $0, 0;', '=r,l'"
+REDRAWN = "state = torch.cuda.get_rng_state()\nfirst = torch.rand(10)\ntorch.cuda.set_rng_state(state)\n"
 HUGE = "x = torch.ones(1 << 30)"
 
 
@@ -224,6 +226,14 @@ def test_it_names_the_kind_and_the_line(interpreted, source, kind, line):
         kernel(COPY, f"{RUN}assert torch.equal(out, x.int())", "x, out = x * 1e20, out.int()"),
         kernel(COPY, f"{RUN}assert torch.equal(out.topk(5).indices, torch.arange(5))", "x = x * 0"),
         kernel(COPY, f"{RUN}assert torch.equal(out.repeat(500).argsort(), x.repeat(500).argsort(stable=True))"),
+        kernel("tl.store(out, tl.sum(tl.exp(tl.load(x + i) + tl.where(i < 10, 0, -1e6))))"),
+        kernel(COPY, f"{RUN}{REDRAWN}assert torch.equal(out * first, x * first * (first == torch.rand(10)))"),
+        kernel(COPY, "with torch.cuda.graph(torch.cuda.CUDAGraph()):\n    k[(1,)](x, out)\nassert out.equal(x * 0)"),
+        kernel(
+            COPY,
+            f"{RUN}assert out.equal(torch.tensor([huge[0]] * 10))",
+            "x, huge = x.new_ones(10), torch.ones(1 << 30)",
+        ),
     ],
     ids=[
         *("an unknown index", "an unknown result", "an unknown size", "rounding", "a card's random numbers"),
@@ -231,6 +241,7 @@ def test_it_names_the_kind_and_the_line(interpreted, source, kind, line):
         *("that to another storage", "assembly that stores", "an assert after a wanted difference"),
         *("an assert after a formula", "an exit for another reason", "convergence", "a branch on a small difference"),
         *("a conversion that saturates", "ties", "equal elements in a sort"),
+        *("an additive mask", "a restored generator", "a capture", "unknown values in a list"),
     ],
 )
 def test_what_a_card_would_pass_is_no_finding(interpreted, source):
@@ -278,3 +289,9 @@ def test_a_comparison_is_followed_to_the_failure_that_it_decides(interpreted, ch
 def test_a_kernel_that_stores_nothing_is_behind_its_output(interpreted):
     source = kernel("tl.store(out + i, tl.load(x), tl.program_id(0) > i)", f"{RUN}assert out.allclose(x)")
     assert detected_failure(interpreted(source)).kernel == "k"
+
+
+def test_the_copy_of_a_test_file_that_is_reduced_runs_its_tests(interpreted, runner):
+    source = kernel(COPY, "def test():\n    k[(1,)](x, out)\n    assert out.allclose(x + 1)")
+    tests = Trial.of_script(source, TARGETS["sm_90"], action="pytest")
+    assert detected_failure(interpreted(whole_script(card_trials.interpreted(tests, runner.options)))).kernel == "k"

@@ -83,7 +83,8 @@ def _self_running(original: Trial, source: str) -> str:
     settings = "".join(f"import os\nos.environ[{name!r}] = {value!r}\n" for name, value in original.switches.items())
     futures = [found.end() for found in _FUTURE.finditer(source)]  # nothing may come before these
     source = source[: max(futures, default=0)] + settings + source[max(futures, default=0) :]
-    return source + (f"\nimport pytest\n{_RUNS_TESTS}\n" if original.action == "pytest" else "")
+    is_tests = original.details.get("runner", original.action) == "pytest"  # also where its kernels are executed
+    return source + (f"\nimport pytest\n{_RUNS_TESTS}\n" if is_tests else "")
 
 
 def _modules_with_effects(original: Trial) -> set[str]:
