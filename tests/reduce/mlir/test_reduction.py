@@ -98,7 +98,9 @@ def test_the_reproducers_of_a_log_become_one():
     assert reproducer.passes == (LOWER_TO_LLVM,)
     assert [word for word in ("cf.br", "tt.load", "#row", "divisibility") if word in reproducer.module] == []
     assert result.size_after < result.size_before
-    assert result.notes == ("2 of the 2 reproducers that were replayed fail in this same way.",)
+    tally, no_control = result.notes
+    assert tally == "2 of the 2 reproducers that were replayed fail in this same way."
+    assert not result.control and no_control.endswith("not shown to be a valid program.")
     assert result.other_failures
 
 
