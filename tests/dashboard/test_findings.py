@@ -39,6 +39,13 @@ def test_a_case_opens_with_its_headline_and_folds_its_stack_and_tests(store, pag
     assert {"C++ stack", "Lit test: test.mlir", "Regression test: test_regression.py"} <= set(folded)
 
 
+def test_both_launches_show_on_the_page_and_in_its_comment(store, visit):
+    case = add_finished(store, replace(RESULT, artifacts={**RESULT.artifacts, "two_launches.py": "route_first()\n"}))
+    page = visit().get(f"/cases/{case}").text
+    assert f"/cases/{case}/files/two_launches.py" in page
+    assert "route_first" in page.partition("With the launch that writes the bad value")[2]
+
+
 def test_the_headline_follows_a_retest(store, visit):
     case = add_finished(store, FULL)
     with store.database.write() as session:
