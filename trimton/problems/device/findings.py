@@ -31,7 +31,6 @@ class BothLaunches:
 
     producer: str
     consumer: str
-    value: int
     is_carried: bool  # by an assignment, from the buffer that is written to the one that is read
 
 

@@ -155,9 +155,7 @@ class TwoLaunches(Reduction[Program, Program]):
         return CONFIRMATIONS * (crash.passes(alone) and all(map(crash.is_same, runs))), CONFIRMATIONS
 
     def conclude(self, program: Program, draft: Draft) -> Draft:
-        finding = BothLaunches(
-            self._writer.name, self._detected.origin.kernel, self._loaded.value, _is_carried(program)
-        )
+        finding = BothLaunches(self._writer.name, self._detected.origin.kernel, _is_carried(program))
         self._job.evidence.add(finding)
         files = self._pair.files({SCRIPT_NAME: waiting(program)})
         script = with_header(files.pop(SCRIPT_NAME), *self._job.caption(self._crash.problem.failure, [finding]))

@@ -11,7 +11,7 @@ from trimton.report.claims.notes import sentences
 @sentences.register
 def _both(both: BothLaunches, _evidence: Evidence) -> Iterator[str]:
     yield (
-        f"In {TWO_LAUNCHES_NAME}, `{both.producer}` writes `{both.value}` and `{both.consumer}` fails on it. "
+        f"In {TWO_LAUNCHES_NAME}, `{both.producer}` writes the value on which `{both.consumer}` fails. "
         "It failed this way in each fresh process, and passed without the first launch."
     )
     if both.is_carried:
