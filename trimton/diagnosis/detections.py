@@ -50,7 +50,9 @@ def deed(found: BadOperation) -> str:
     if operation == "loop":
         return f"is still being repeated after {found.steps:,} steps of the interpreter"
     if operation == "multiple_of":
-        value = f"points {offsets[0]} bytes into the buffer of `{subject}`" if subject else f"is {offsets[0]}"
-        return f"promises a multiple of {found.width}, but the value {value}"
+        if not subject:
+            return f"promises a multiple of {found.width}, but the value is {offsets[0]}"
+        place = f"{offsets[0]:,} bytes into the buffer of `{subject}`"
+        return f"lets the compiler take an address for a multiple of {found.width} bytes, but it points {place}"
     span = f"bytes {offsets[0]:,} to {offsets[-1] + found.width - 1:,}"
     return f"{_VERBS[operation]} {span} of the buffer of `{subject}`, which has {found.buffer_bytes:,}"

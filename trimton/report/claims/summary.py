@@ -10,6 +10,7 @@ from trimton.model.failure import RUN_STAGE, Blame, Failure
 from trimton.model.observation import Code, Purpose
 from trimton.model.records import CleanRun, Diagnosis, FirstRun, InterpretedRun, Vanished
 from trimton.model.result import Result, Status
+from trimton.model.trial import INTERPRET
 from trimton.report.bisection import listed
 from trimton.report.claims.coverage import ruled_out
 from trimton.report.claims.environment import triton_that_ran
@@ -129,8 +130,10 @@ def _needs_script(failure: Failure, first: FirstRun | None, target: str | None) 
             f"The report shows {_named(failure)} ({brief(failure)}), and holds an MLIR reproducer that could not be "
             f"replayed: {str(refusal).rstrip('.')}. Name the Triton release that printed it, or send the script."
         )
+    where = ", run in Trimton's interpreter and not on a card," if first.trial.action == INTERPRET else ""
     return (
-        f"The command fails with {_named(failure)} ({headline(failure)}), which no launch shows by itself. "
+        f"The command{where} fails with {_named(failure)} ({headline(failure)}), "
+        "which no launch shows by itself. "
         "To have its Python reduced, give the script or the file of tests as PATH."
     )
 
