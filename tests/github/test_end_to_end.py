@@ -47,7 +47,8 @@ def assert_one_comment_whose_script_fails(github, case):
     [comment] = github.comments.values()
     assert comment["issue"] == 1 and "still running" not in comment["body"]
     assert "| Target | sm_75 |" in comment["body"]
-    [script] = Rendered(comment["body"]).blocks("python")
+    script, regression_test = Rendered(comment["body"]).blocks("python")
+    assert "def test_" in regression_test
     assert "unused" not in script and "doubled" not in script
     with Runner("3.6.0", (), Options(jobs=1)) as runner:
         failure = runner.run(Trial.of_script(script, TARGETS["sm_90"])).failure
