@@ -13,7 +13,7 @@ demo: .venv/server
 test: .venv/dev
 	scripts/install-test-programs.sh
 	$(BIN)/python -m compileall -q trimton app store worker migrations  # the tests start hundreds of processes
-	$(BIN)/pytest -n 3 --dist loadfile -m "not gpu" --durations 15
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "not gpu" --durations 15
 
 # Uses this Python's own torch and Triton, which must see the GPU.
 test-gpu:

@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 
@@ -17,3 +18,9 @@ def pytest_runtest_makereport(item):
     if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
         report.outcome = "failed"
     return report
+
+
+def pytest_collection_modifyitems(items):
+    """The files with few tests are the slow ones. Begun first, they leave no core idle at the end."""
+    counts = Counter(item.path for item in items)
+    items.sort(key=lambda item: (counts[item.path], item.path))

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+# With one job no trial is run ahead, whose cores the other tests need.
+QUICK = ("--no-bisect", "--no-mlir", "--jobs", "1")
+
 
 class Command:
     """Runs `trimton minimize` as a user would, and checks that it leaves nothing behind."""
@@ -20,7 +23,7 @@ class Command:
         if not isinstance(script, Path):
             (self.folder / "repro.py").write_bytes(script if isinstance(script, bytes) else script.encode())
             script = self.folder / "repro.py"
-        arguments = ["--triton", triton, "--gpu", gpu, "--out", self.out, "--no-bisect", "--no-mlir", *flags]
+        arguments = ["--triton", triton, "--gpu", gpu, "--out", self.out, *QUICK, *flags]
         return subprocess.Popen(
             [sys.executable, "-m", "trimton", "minimize", script, *arguments],
             env={**os.environ, "TMPDIR": str(self._temporary)},

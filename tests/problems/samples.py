@@ -138,4 +138,4 @@ threading.Thread(target=step).start()  # as autograd does on a card
 def minimized(source, folder, gpu="sm_90", trusted=True, **options):
     (folder / "repro.py").write_text(source)
     case = replace(read_case(folder / "repro.py", Hints("3.6.0", gpu)), trusted=trusted)
-    return minimize(case, Options(**{"jobs": 2, "bisect": False} | options))
+    return minimize(case, Options(**{"jobs": 1, "bisect": False} | options))
