@@ -23,9 +23,7 @@ config = LlamaConfig(
 )
 model = LlamaForCausalLM(config).to("cuda", torch.bfloat16).train()
 model.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})
-for layer in model.model.layers:
-    layer.compile()
-wrapped = DistributedDataParallel(model, device_ids=[rank])
+wrapped = torch.compile(DistributedDataParallel(model, device_ids=[rank]))
 optimizer = torch.optim.AdamW(wrapped.parameters())
 tokens = torch.randint(config.vocab_size, (2, 64), device="cuda")
 wrapped(input_ids=tokens, labels=tokens).loss.backward()

@@ -57,7 +57,7 @@ def test_gives_the_exact_minimum_whatever_the_jobs(trimton, jobs):
 
 
 def test_a_spent_budget_still_gives_a_confirmed_script(trimton):
-    assert trimton.run(CASES / "layernorm-backward" / "repro.py", "--budget", "0.1") == 0
+    assert trimton.run("print(1)\n" * 20 + scripts.BAD_RANGE, "--budget", "0.1") == 0
     result = trimton.result
     assert not result["stats"]["finished"]
     assert result["confirmation"]["same"] == 2

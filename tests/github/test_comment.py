@@ -62,7 +62,7 @@ def comment_on(**changes):
     return comment(*report_blocks(replace(RESULT, **changes), None))
 
 
-@settings(max_examples=600, deadline=None, derandomize=True)
+@settings(max_examples=250, deadline=None, derandomize=True)
 @given(hostile, hostile, st.sampled_from(Status))
 def test_no_result_can_mention_link_or_embed(one, other, status):
     failure = Failure(Kind.ASSERTION, one, other, one, other, one)

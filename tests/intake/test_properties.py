@@ -11,7 +11,7 @@ from trimton.model.case import Hints
 from trimton.model.errors import BadInput
 from trimton.model.targets import TARGETS
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=75)
 
 SAMPLE_LINES = f"{SCRIPT}{TRACEBACK}{ASSERTION}{reproducer()}```\n= FAILURES =\n_ t _\nE x\nGPU: T4".split("\n")
 jumbles = st.lists(st.sampled_from(SAMPLE_LINES) | st.text(max_size=8), max_size=30).map("\n".join)

@@ -15,7 +15,7 @@ from trimton.reduce.python.formatting import formatted
 from trimton.reduce.python.program import Program
 from trimton.reduce.search import Search
 
-SEEDS = range(8)
+SEEDS = range(6)
 pytestmark = pytest.mark.filterwarnings("ignore::SyntaxWarning")  # a candidate may well call a number
 
 

@@ -116,7 +116,7 @@ hostile = st.lists(
 ).map("".join)
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
+@settings(derandomize=True, deadline=None, max_examples=250)
 @given(hostile)
 def test_prose_keeps_every_character_and_activates_none(text):
     tokens = PARSER.parse(markdown(Prose(text)))

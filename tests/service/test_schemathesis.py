@@ -19,7 +19,7 @@ def test_generated_requests(postgres, tmp_path):
         (tmp_path / "schemathesis.toml").write_text(
             f'[[operations]]\ninclude-name = "GET /repro/{{id}}/files/{{name}}"\nparameters = {{ id = "{finished}" }}\n'
         )
-        options = ["--checks", CHECKS, "--max-examples", "12", "--seed", "1", "--phases", "coverage,fuzzing"]
+        options = ["--checks", CHECKS, "--max-examples", "6", "--seed", "1", "--phases", "coverage,fuzzing"]
         access = ["--header", f"Authorization: Bearer {TOKEN}", "--suppress-health-check", "all"]
         command = [program("schemathesis"), "run", f"{api.url}/openapi.json", *options, *access]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

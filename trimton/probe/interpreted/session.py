@@ -171,6 +171,9 @@ class Session:
             self._end(None, Facts(producer=producer))
         for program in execution.suspects():
             detected = detect(execution, program, origin)
+            if detected and detected.fault.overrun and origin.operations and not execution.kernel.follows_data:
+                # Inductor derived each address from the sizes that it traced, so it is the tensor that is off.
+                raise Unsupported("a tensor is smaller than it was traced as, which the simulation may have caused")
             if detected and (detected.fault.is_wild or not detected.fault.overrun):
                 self._count(executed_programs=execution.executed + 1)
                 self._end(None, Facts(detected=detected))
