@@ -16,6 +16,7 @@ from trimton.model.trouble import Trouble
 from trimton.problems.compiler.standalone import standalone_script
 from trimton.problems.diagnose import diagnose
 from trimton.problems.precedents import is_recalled, resume
+from trimton.problems.releases import fetch_ahead
 from trimton.reduce.driver import reduce
 from trimton.regression.stage import write_tests
 from trimton.report.claims import caption, result_of
@@ -73,6 +74,7 @@ def run_stages(job: Job, recall: Recall | None = None) -> None:
         if resume(problem):
             bisect(problem)
     elif problem:
+        fetch_ahead(problem)
         seek_workarounds_first(problem)
         for reduction in problem.reductions():
             reduce(reduction, job, problem)

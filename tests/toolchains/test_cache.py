@@ -100,7 +100,7 @@ def test_two_processes_download_once(index, stalling_server):
             heard = second.stdout.readline()
             stalling_server.resume.set()
             outputs = [process.communicate()[0] for process in (first, second)]
-    assert heard.startswith("Waiting for another process")
+    assert heard.startswith("Waiting for another fetch")
     assert all("__version__ = '7.0.0'" in output for output in outputs)
     assert len(stalling_server.downloads) == 1
 

@@ -21,6 +21,7 @@ from trimton.runner.own_packages import settle_packages
 from trimton.runner.runner import Runner
 from trimton.runner.surroundings import settle
 from trimton.toolchains.named import named_builds
+from trimton.toolchains.prefetch import Prefetcher
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Job:
         self.runner = runner
         self.options = runner.options
         self.evidence = Evidence(case)
+        self.prefetcher = Prefetcher()
         self._reporter = reporter
         self._listener = listener
         self._started = time.monotonic()
@@ -96,5 +98,5 @@ def open_job(
         wanted.triton, wanted.requirements, options, say, stop, packages=packages, trust=trust, builds=builds
     )
     job = Job(case, runner, reporter, listener)
-    with runner:
+    with runner, contextlib.closing(job.prefetcher):
         yield job

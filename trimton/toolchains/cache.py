@@ -21,6 +21,7 @@ from typing import IO
 import platformdirs
 
 from trimton.model.errors import BadInput, CannotRun
+from trimton.toolchains import sharing
 from trimton.toolchains.watcher import POLL_SECONDS, Watcher
 
 DEFAULT_GB = 20
@@ -54,6 +55,7 @@ def use_entry(name: str, fill: Fill, watcher: Watcher) -> Iterator[Path]:
                 _create(entry, fill, watcher)
             if _recorded_size(entry) is None:
                 raise CannotRun(f"{entry} was not made by Trimton: move it, or set TRIMTON_CACHE to another folder.")
+            sharing.refuse_overwritten(entry)
             now = time.time_ns()  # The file system's own clock is too coarse to order two quick uses.
             os.utime(entry, ns=(now, now))
         yield entry
@@ -70,19 +72,38 @@ def _create(entry: Path, fill: Fill, watcher: Watcher) -> None:
             staged.mkdir()
             staged.chmod(0o755)
             fill(staged, scratch)
-            (staged / SIZE_FILE).write_text(str(_measure(staged)))
             entry.parent.mkdir(exist_ok=True)
-            staged.rename(entry)
+            _commit(staged, entry)
     _sweep_workspaces()
     _evict(cap)
 
 
+def _commit(staged: Path, entry: Path) -> None:
+    """One at a time, so that two fetches which ran side by side still share their files."""
+    size = _measure(staged)
+    with _open_lock("entries", "commit") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if own := list(sharing.shared_in(staged)):
+            others = [*sharing.shared_in(*(each for _, _, each in _usage())), *own]
+            for file in own:
+                sharing.link_to_twin(file, others)
+        (staged / SIZE_FILE).write_text(str(size))
+        staged.rename(entry)
+
+
+def remove_idle(prefix: str) -> None:
+    for _, _, entry in _usage():
+        if entry.name.startswith(prefix):
+            _remove_if_idle(entry)
+
+
 def _evict(cap: float) -> None:
-    entries = sorted(_usage())
-    excess = sum(size for _, size, _ in entries) - cap
-    for _, size, entry in entries:
-        if excess > 0 and _remove_if_idle(entry):
-            excess -= size
+    sizes = {entry: size for _, size, entry in sorted(_usage())}
+    for entry in list(sizes):
+        if sum(sizes.values()) <= cap or sum(sizes.values()) - sharing.bytes_saved(sizes) <= cap:
+            return
+        if _remove_if_idle(entry):
+            del sizes[entry]
 
 
 def _usage() -> Iterator[tuple[int, int, Path]]:
@@ -109,8 +130,11 @@ def _was_changed(entry: Path) -> bool:
     filled = (entry / SIZE_FILE).stat()
     # A file that was moved in keeps its mtime. Its ctime tells, unless the whole cache has been copied.
     is_original = filled.st_ctime_ns == filled.st_mtime_ns
+    shared = {each.path: each for each in sharing.shared_in(entry) if each.path.exists()}
+    if not all(each.is_intact() for each in shared.values()):
+        return True
     files = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
-    stats = (path.lstat() for path in files if path.parent.name != "__pycache__")
+    stats = (path.lstat() for path in files if path.parent.name != "__pycache__" and path not in shared)
     return any(max(stat.st_mtime_ns, stat.st_ctime_ns if is_original else 0) > filled.st_mtime_ns for stat in stats)
 
 
@@ -165,7 +189,7 @@ def _try_lock(lock: IO[str], mode: int) -> bool:
 def _acquire(lock: IO[str], mode: int, watcher: Watcher) -> None:
     if _try_lock(lock, mode):
         return
-    watcher.say(f"Waiting for another process that is working on {Path(lock.name).stem}")
+    watcher.say(f"Waiting for another fetch of {Path(lock.name).stem}")
     while not _try_lock(lock, mode):
         watcher.raise_if_stopped()
         time.sleep(POLL_SECONDS)

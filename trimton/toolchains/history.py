@@ -11,6 +11,8 @@ from trimton.model.toolchain import build_order, is_release
 # Going back, this many minor series in a row that neither pass nor fail the same way predate the script's API.
 MUTE_SERIES = 2
 
+EARLIER_GUESSES = 2  # how far back a failure goes cannot be told, and a wrong guess costs a download
+
 Outcomes = Mapping[str, Outcome]
 
 
@@ -48,6 +50,16 @@ class History:
         series = (release for release in self._later if release in self._last_patches and release not in seen)
         later = next(series, None) or self._next_patch(self._onwards(seen), seen)
         return [release for release in (earlier, later) if release]
+
+    def likely_to_try(self, seen: Outcomes) -> list[str]:
+        """What `next_to_try` will give if the failure is an old one that has been fixed."""
+        guessed, found = dict(seen), list[str]()
+        is_open = any(seen.get(release) is Outcome.SAME for release in self._later[-1:])
+        while batch := self.next_to_try(guessed):
+            guessed |= {each: Outcome.SAME if is_open or each in self._earlier else Outcome.PASSES for each in batch}
+            found += batch
+        too_far = [release for release in found if release in self._earlier][EARLIER_GUESSES:]
+        return [release for release in found if release not in too_far]
 
     def next_halves(self, seen: Outcomes) -> list[str]:
         """The middle of what is untried at each edge."""

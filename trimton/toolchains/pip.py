@@ -48,12 +48,32 @@ def install(
     settings: Mapping[str, str] | None = None,
 ) -> None:
     """pip chooses the versions. It sees only the dependencies that `follows` accepts."""
+    arguments = ["install", *_FETCH, *_INSTALL, f"--target={target}", *map(str, roots)]
+    _run(arguments, follows, interpreter, scratch, watcher, subject or ", ".join(map(str, roots)), settings)
+
+
+def download(wanted: Requirement, interpreter: Interpreter, scratch: Path, watcher: Watcher) -> Path:
+    """Its wheel alone, which pip has checked against the index's hash."""
+    arguments = ["download", *_FETCH, "--no-deps", f"--dest={scratch / 'wheel'}", str(wanted)]
+    _run(arguments, lambda _: False, interpreter, scratch, watcher, str(wanted), None)
+    return next(scratch.glob("wheel/*.whl"))
+
+
+def _run(
+    arguments: Sequence[str],
+    follows: Callable[[Requirement], bool],
+    interpreter: Interpreter,
+    scratch: Path,
+    watcher: Watcher,
+    subject: str,
+    settings: Mapping[str, str] | None,
+) -> None:
     script = (Path(__file__).with_name("pip_main.py"), str(importlib.resources.files("pip") / "__init__.py"))
-    subject, log = subject or ", ".join(map(str, roots)), scratch / "pip.log"
+    log = scratch / "pip.log"
     ours, theirs = Pipe()
     with ours, theirs, log.open("w") as output, log.open(errors="replace") as written:
         process = subprocess.Popen(
-            [interpreter.path, *script, *QUIET, "install", *_FETCH, *_INSTALL, f"--target={target}", *map(str, roots)],
+            [interpreter.path, *script, *QUIET, *arguments],
             stdin=theirs.fileno(),
             stdout=output,
             stderr=output,

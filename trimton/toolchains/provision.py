@@ -25,6 +25,7 @@ from trimton.toolchains.releases import (
 )
 from trimton.toolchains.requirements import parse_requirements
 from trimton.toolchains.source import Source
+from trimton.toolchains.unpacking import unpack
 from trimton.toolchains.watcher import Watcher, say_nothing
 
 
@@ -45,7 +46,7 @@ def provide(
     wanted = parse_requirements(requirements)
     watcher = Watcher(say, stop)
     with ExitStack() as held:
-        chosen = _use_source(release, source, watcher) if release and source else _use_triton(release, watcher)
+        chosen = _use_source(release, source, watcher) if release and source else use_triton(release, watcher)
         build, interpreter = held.enter_context(chosen)
         packages = [held.enter_context(use_basic(basic, interpreter, watcher)) for basic in missing_basics(interpreter)]
         if wanted and (lacking := use_requirements(wanted, packages, interpreter, rules, watcher)):
@@ -54,7 +55,7 @@ def provide(
 
 
 @contextmanager
-def _use_triton(release: str | None, watcher: Watcher) -> Iterator[tuple[Build, Interpreter]]:
+def use_triton(release: str | None, watcher: Watcher) -> Iterator[tuple[Build, Interpreter]]:
     installed = installed_build()
     if release is None:
         release = installed.label if installed else _newest_release()
@@ -87,7 +88,9 @@ def _newest_release() -> str:
 def _use_release(release: str, interpreter: Interpreter, watcher: Watcher) -> AbstractContextManager[Path]:
     def fill(target: Path, scratch: Path) -> None:
         watcher.say(f"Fetching Triton {release}")
-        pip.install([Requirement(f"triton=={release}")], lambda _: False, target, interpreter, scratch, watcher)
+        wheel = pip.download(Requirement(f"triton=={release}"), interpreter, scratch, watcher)
+        watcher.say(f"Installing triton=={release}")
+        unpack(wheel, target, interpreter, watcher)
 
     return use_entry(entry_name(release, interpreter), fill, watcher)
 

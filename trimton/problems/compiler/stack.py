@@ -1,9 +1,11 @@
 """Runs a crash once more, to take its C++ stack."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from trimton.diagnosis.frames import frames_that_matter
-from trimton.diagnosis.symbols import symbolize
+from trimton.diagnosis.symbols import Symbol, symbolize
 from trimton.model.failure import Failure, Kind
 from trimton.model.records import Reason
 from trimton.model.stack import Stack
@@ -11,6 +13,7 @@ from trimton.model.trial import Incident, Trial
 from trimton.reduce.driver import overtime
 from trimton.runner.job import Job
 from trimton.toolchains.builds import installed_package
+from trimton.toolchains.debug_info import debug_file
 
 LIBRARY = "_C/libtriton.so"
 _CRASHES = (Kind.ASSERTION, Kind.SEGFAULT)
@@ -24,11 +27,16 @@ def take_stack(failure: Failure, failing: Trial, job: Job) -> None:
     crash = next((each.crash for each in run.incidents if each.crash and _is_same(failure, each)), None)
     folder = job.runner.toolchain(job.case.environment.triton).triton
     package = folder / "triton" if folder else installed_package()
-    symbols, symbolizer = symbolize(package / LIBRARY, crash.addresses) if crash and package else ([], None)
+    symbols, symbolizer = _symbolize(package, crash.addresses) if crash and package else ([], None)
     if crash and (frames := frames_that_matter(symbols)):
         job.evidence.add(Stack(frames, crash.signal, symbolizer))
     elif failure.kind in _CRASHES:
         job.omit(Reason.NO_STACK)
+
+
+def _symbolize(package: Path, addresses: Sequence[int]) -> tuple[list[Symbol], str | None]:
+    with debug_file(package / LIBRARY) as library:
+        return symbolize(library, addresses)
 
 
 def _is_same(failure: Failure, incident: Incident) -> bool:
