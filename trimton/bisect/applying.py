@@ -29,8 +29,8 @@ _MUST_MEET = ("overrides", "blocks", "sources")
 
 def applied(fix: Fix, trial: Trial, functions: Collection[str], release: str) -> Trial:
     """`functions` are the failing kernel and its helpers."""
-    switches = dict(trial.switches)
-    asked: dict[str, Any] = {"overrides": {}, "blocks": [], "sources": {}, "unset_switches": []}
+    switches, details = dict(trial.switches), dict(trial.details)
+    asked: dict[str, Any] = {"overrides": {}, "blocks": [], "unset_switches": []}
     in_module = [part for part in parts_of(fix) if is_in_module(part) or isinstance(part, DroppedConfigs)]
     for part in (part for part in parts_of(fix) if part not in in_module):
         match part:
@@ -46,9 +46,10 @@ def applied(fix: Fix, trial: Trial, functions: Collection[str], release: str) ->
             case Remedy(Measure.UNSET_SWITCH, name):
                 asked["unset_switches"].append(name)
             case Remedy():
-                asked["sources"] = dict(_edited_sources(part, trial, functions, release)) or {"": ""}
+                # Also where it is empty: the trial must then be seen to have changed nothing.
+                details["sources"] = dict(_edited_sources(part, trial, functions, release))
     asked["preamble"] = module_for(in_module) if in_module else ""
-    details = {**trial.details, **{name: value for name, value in asked.items() if value}}
+    details |= {name: value for name, value in asked.items() if value}
     return replace(trial, switches=switches, details=details)
 
 

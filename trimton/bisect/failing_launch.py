@@ -1,7 +1,7 @@
 """A launch whose parameters are varied: the one that was diagnosed, or one that fails once that is mended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trimton.model.change import Config
 from trimton.model.observation import Code
@@ -15,6 +15,8 @@ class FailingLaunch:
     origin: Origin | None
     configs: Sequence[Config] = ()  # of the autotuner that made it
     code: Code = Code.LAUNCH
+    # By a library's block and a size for it: whether the interpreter found that the kernel writes the same.
+    harmless: dict[tuple[str, str], bool] = field(default_factory=dict, compare=False)
 
     @property
     def kernel(self) -> str:

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import replace
 
+from trimton.bisect.failing_launch import FailingLaunch
 from trimton.bisect.knobs import Knob
 from trimton.model.change import Config, Role
 from trimton.model.trial import Trial
@@ -13,27 +14,27 @@ from trimton.reduce.python.syntax import bind, called_name, defaults
 SECONDS = 10  # for the interpreter, with each size
 
 
-def as_library_allows(launch: Program, knobs: list[Knob], bench: Bench) -> list[Knob]:
+def as_library_allows(launch: FailingLaunch, knobs: list[Knob], bench: Bench) -> list[Knob]:
     """A block stays one if a loop steps by it, and the kernel writes the same with a smaller one.
 
     Any other is part of the problem: the library's host code has sized something by it.
     """
-    stepping = _names_in_ranges(launch)
+    stepping = _names_in_ranges(launch.program)
     sizes = [
-        (knob, size)
+        (knob.name, size)
         for knob in knobs
         if knob.role is Role.BLOCK_SIZE and knob.name in stepping
         for size in knob.settings
-        if int(knob.value) % int(size) == 0
+        if int(knob.value) % int(size) == 0 and (knob.name, size) not in launch.harmless
     ]
-    base = Trial.of_script(launch.text, bench.problem.original.target, action="resize", host_code=False)
+    base = Trial.of_script(launch.program.text, bench.problem.original.target, action="resize", host_code=False)
     runs = bench.run_all(
-        [replace(base, details={"resized": {knob.name: int(size)}, "explain_seconds": SECONDS}) for knob, size in sizes]
+        [replace(base, details={"resized": {name: int(size)}, "explain_seconds": SECONDS}) for name, size in sizes]
     )
-    harmless = [pair for pair, run in zip(sizes, runs, strict=True) if run.facts.writes_the_same]
+    launch.harmless.update(zip(sizes, (run.facts.writes_the_same for run in runs), strict=True))
 
     def allowed(knob: Knob) -> Knob:
-        settings = {size: edit for size, edit in knob.settings.items() if (knob, size) in harmless}
+        settings = {size: edit for size, edit in knob.settings.items() if launch.harmless.get((knob.name, size))}
         return replace(knob, settings=settings) if settings else replace(knob, role=Role.PROBLEM)
 
     return [allowed(knob) if knob.role is Role.BLOCK_SIZE else knob for knob in knobs]

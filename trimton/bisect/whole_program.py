@@ -1,7 +1,8 @@
 """Tries what mends the failing launch on the whole program, and mends the launches that fail after it."""
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from trimton.bisect.applying import applied, must_meet_a_launch
@@ -10,7 +11,7 @@ from trimton.bisect.failing_launch import FailingLaunch
 from trimton.bisect.joining import joined
 from trimton.bisect.parameters import nearest_configuration
 from trimton.bisect.recorded import is_changed, replayed_with
-from trimton.bisect.workarounds import Replayed, fixes, on_program, other_release
+from trimton.bisect.workarounds import Replayed, Tried, fixes, other_release
 from trimton.model.answers import ran_whole_program
 from trimton.model.change import Fix
 from trimton.model.observation import Code, Doubt, Purpose, Verdict
@@ -18,6 +19,7 @@ from trimton.model.records import FirstRun
 from trimton.model.result import Outcome
 from trimton.model.trial import Incident, RecordedLaunch, Run, Trial
 from trimton.problems.bench import Bench
+from trimton.problems.compiler.script import at_load
 from trimton.reduce.python.program import Program
 
 MOST_TRIED = 4  # the whole script costs far more than one launch
@@ -32,30 +34,34 @@ def try_on_program(bench: Bench) -> None:
     if not bench.problem.launch or not (ran_whole_program(evidence) or _recorded(bench)):
         return
     bench.start("Trying workarounds on the whole program")
-    still_failing = _observe(fixes(evidence)[:MOST_TRIED], bench)
+    functions = {kernel.name for kernel in Program.parse(bench.problem.launch, captured=True).kernels}
+    still_failing = _observe(fixes(Tried(evidence))[:MOST_TRIED], functions, bench)
     for _ in range(MOST_LATER_LAUNCHES):
-        if not still_failing or any(each.outcome is Outcome.PASSES for each in on_program(evidence).values()):
+        if not still_failing or Tried(evidence).passing(Purpose.WORKAROUND):
             return
         fix, launch = next(iter(still_failing.items()))
         bench.start(f"Looking for a workaround for {launch.kernel}, which fails next")
         more = configs_to_drop(launch, bench) or nearest_configuration(launch, bench)
         wider = joined(fix, more) if more else fix
-        still_failing = _observe([wider], bench) if wider != fix else {}
+        still_failing = _observe([wider], functions, bench) if wider != fix else {}
 
 
 def replay_on_other_release(bench: Bench) -> None:
     """A script has been run there whole. Of a command, only the failing launch has."""
     if (launches := _recorded(bench)) and (found := other_release(bench.job.evidence)):
         bench.start(f"Replaying the command's launches on Triton {found[0]}")
-        trials = [replace(_trial_of(each, bench), release=found[0]) for each in launches[:MOST_REPLAYED]]
+        trials = [
+            replace(bench.problem.launch_trial(each.script), release=found[0]) for each in launches[:MOST_REPLAYED]
+        ]
         _judge(None, trials, bench.run_all(trials * _repeats(bench)), bench)
         bench.job.evidence.add(Replayed(None, len(trials), len(launches)))
 
 
-def _observe(changes: Sequence[Fix], bench: Bench) -> dict[Fix, FailingLaunch]:
+def _observe(changes: Sequence[Fix], functions: Collection[str], bench: Bench) -> dict[Fix, FailingLaunch]:
     """Gives the launch at which each fails, where there is one."""
-    programs = {fix: program for fix in changes if (program := _program(fix, bench))}
-    trials = {fix: [replace(each, capture=True) for each, _ in programs[fix][:MOST_REPLAYED]] for fix in programs}
+    programs = {fix: program for fix in changes if (program := _program(fix, functions, bench))}
+    watched = functools.partial(replace, capture=True, stop_after=at_load(bench.problem.failure))
+    trials = {fix: [watched(each) for each, _ in programs[fix][:MOST_REPLAYED]] for fix in programs}
     repeats, still_failing = _repeats(bench), {}
     runs = iter(bench.run_all([trial for each in trials.values() for trial in each * repeats]))
     for fix, each in trials.items():
@@ -86,17 +92,16 @@ def _judge(fix: Fix | None, trials: Sequence[Trial], runs: Sequence[Run], bench:
     return next(((at, each) for at, each in incidents if each.failure is worst.failure and each.launch), None)
 
 
-def _program(fix: Fix, bench: Bench) -> list[tuple[Trial, RecordedLaunch | None]]:
+def _program(fix: Fix, functions: Collection[str], bench: Bench) -> list[tuple[Trial, RecordedLaunch | None]]:
     """With the fix applied. Of a command's launches, those that it changes, and those that it leaves failing."""
-    failing, release = Program.parse(bench.problem.launch or "", captured=True), bench.job.runner.release
-    functions = {kernel.name for kernel in failing.kernels}
+    release = bench.job.runner.release
     if not bench.job.case.command:
         return [(applied(fix, bench.problem.original, functions, release), None)]
     launches = _recorded(bench)
     if not (changed := [each for each in launches if is_changed(each.origin, fix, functions)]):
         return []
     return [
-        (replayed_with(fix, each.origin, _trial_of(each, bench), functions, release), each)
+        (replayed_with(fix, each.origin, bench.problem.launch_trial(each.script), functions, release), each)
         for each in launches
         if each.failure or each in changed
     ]
@@ -108,10 +113,6 @@ def _recorded(bench: Bench) -> list[RecordedLaunch]:
     launches = first.run.recorded if first else ()
     failing = [each for each in launches if each.failure and failure.resembles(each.failure)]
     return [*failing, *(each for each in launches if not each.failure)] if failing else []
-
-
-def _trial_of(launch: RecordedLaunch, bench: Bench) -> Trial:
-    return Trial.of_script(launch.script, bench.problem.original.target, host_code=False)
 
 
 def _repeats(bench: Bench) -> int:

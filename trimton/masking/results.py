@@ -11,6 +11,7 @@ from trimton.model.failure import Failure
 from trimton.model.result import Cell, Result
 from trimton.model.trial import Run, Trial
 from trimton.probe.launches import Origin, SourceLine
+from trimton.probe.memory_use import MemoryUse
 
 _IR = (".mlir", ".ttir", ".ttgir", ".ll", ".ptx")
 _Mask = Callable[[str], str]
@@ -33,6 +34,7 @@ def masked(result: Result, *, keep_paths: bool = False) -> Result:
         failure=result.failure and masked_failure(result.failure, masker),
         other_failures=tuple(masked_failure(failure, masker) for failure in result.other_failures),
         origin=result.origin and _origin(result.origin, functools.partial(_prose, masker)),
+        memory=result.memory and _memory(result.memory, functools.partial(_prose, masker)),
         artifacts={name: _file(masker, name, text, result.needs_secret) for name, text in result.artifacts.items()},
         bisection=replace(
             found,
@@ -87,6 +89,11 @@ def _origin(origin: Origin, mask: _Mask) -> Origin:
         test=origin.test and mask(origin.test),
         operations=tuple(replace(each, source=line(each.source)) for each in origin.operations),
     )
+
+
+def _memory(use: MemoryUse, mask: _Mask) -> MemoryUse:
+    lines = (each.source and replace(each.source, code=mask(each.source.code)) for each in use.buffers)
+    return replace(use, buffers=[replace(each, source=line) for each, line in zip(use.buffers, lines, strict=True)])
 
 
 def _boundary(boundary: Boundary, mask: _Mask) -> Boundary:

@@ -10,6 +10,7 @@ from trimton.model.failure import Failure
 from trimton.model.stack import Stack
 from trimton.model.tests import WrittenTest
 from trimton.probe.launches import Origin
+from trimton.probe.memory_use import MemoryUse
 
 # A field that release 0.1.0 did not have is left out where it is empty, so that what it stored reads back unchanged.
 ADDED = {"exclude_if": lambda value: value in (None, ())}
@@ -103,6 +104,16 @@ class Workaround:
 
 
 @dataclass(frozen=True)
+class Fit:
+    """The nearest configuration with which the failing launch has room. Only a workaround is known to compile."""
+
+    change: str
+    config: Mapping[str, str]  # the values that differ from the launch's own
+    memory: str
+    required: int
+
+
+@dataclass(frozen=True)
 class Result:
     status: Status
     summary: str  # the verdict, or what to do next, in a sentence or two
@@ -129,6 +140,8 @@ class Result:
     trusted: bool = True  # the code is the user's own. Otherwise whoever runs it again needs the strict sandbox
     origin: Origin | None = None  # of the failing launch
     stack: Stack | None = None  # of a crash in the compiler
+    memory: MemoryUse | None = None  # that the original launch runs out of
+    nearest_fit: Fit | None = None
     tests: tuple[WrittenTest, ...] = ()  # each is among the artifacts
     trouble: str | None = None  # of this machine, that ended the run
     observations: tuple[Observed, ...] = ()

@@ -38,6 +38,7 @@ class Child:
 
     def _begin(self, request: Request) -> None:
         self.id = request.id
+        self._request = request
         self._home = request.home
         self._limits = request.limits
         self._exceeded: str | None = None
@@ -83,7 +84,9 @@ class Child:
             self._host_seconds += spent
             return "host_time" if self._host_seconds > self._limits["host_seconds"] else None
         busy = max(cpu_seconds - self._cpu_at_step_start, (now - self._step_started) / DEADLOCK_FACTOR)
-        return "step_time" if busy > self._limits["hang_seconds"] else None
+        is_watched = isinstance(step, dict) and self._request.watches(step.get("stage"), step.get("pass"))
+        limit = (is_watched and self._request.watch_seconds) or self._limits["hang_seconds"]
+        return "step_time" if busy > limit else None
 
     def finish(self, status: int, cpu_seconds: float) -> dict[str, Any]:
         """The reply to its request, once it has ended."""

@@ -8,9 +8,10 @@ from typing import Any
 
 from .detections import Coverage, DetectedFault, Producer, WrongValues
 from .launches import LaunchRecord, Origin
+from .memory_use import MemoryUse
 from .reports import CardFault, Difference, Examination, Explanation, FailedCheck, Interpreted, PassChange
 
-_COLLECTED = ("launches", "other_targets", "passes_run", "generated_asserts")
+_COLLECTED = ("launches", "other_targets", "passes_run", "generated_asserts", "overflows")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Facts:
     assumed_device: bool = False
     assumed_one_rank: bool = False
     lacked: Sequence[str] | None = None  # of the files that stayed behind
+    overflows: Sequence[tuple[Origin, MemoryUse]] = field(default=(), repr=False)  # a first run's, of any launch
+    fits_in: Mapping[str, int] | None = None  # what it needs of each memory, where it was stopped once that was known
+    watched_seconds: float | None = None  # of processor time, in the step that the request watches
 
     # Of the simulated GPU.
     read_output: bool = False  # the script looked at what a kernel would have written

@@ -14,7 +14,7 @@ from .releases import PassManager
 from .releases.lowering import around_llvm_optimizer
 from .releases.passes import Pass, is_printable_after, pass_bindings, pipeline_texts
 from .reports import PassChange
-from .too_large import check_shared_memory
+from .too_large import allocating
 from .watch import watch
 
 
@@ -43,14 +43,14 @@ class TracedPassManager(PassManager):  # type: ignore[misc]
             watch.enter_step(names[position])
             watch.step_inputs.before_pass(module, pipeline)
             before = module.str() if names[position] == watch.request.shows_pass else None
-            self._run_alone(step, module, args)
+            with allocating(module, step, names[position + 1 :]):
+                self._run_alone(step, module, args)
             if before and is_printable_after(names[position]) and (after := module.str()) != before:
                 watch.journal.note(Facts(pass_change=PassChange(pipeline, before, after)))
             watch.step_inputs.after_pass(is_printable_after(names[position]))
             watch.leave_pass(names[position + 1 :])
         watch.enter_step(None)
         watch.step_inputs.after_pipeline(module)
-        check_shared_memory(module)
 
     def _run_alone(self, step: Pass, module: Any, args: tuple[Any, ...]) -> None:
         manager = PassManager(self.context)

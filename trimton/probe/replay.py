@@ -15,13 +15,13 @@ from .card import card
 from .exceptions import describe
 from .facts import Facts
 from .journal import Journal
+from .memory_use import TENSOR_MEMORY_COLUMNS
 from .pass_lookup import UnknownPass, find_pass
 from .releases import ir, lowering
 from .releases.passes import Pass, run_passes
 from .request import Request
 from .watch import SNAPSHOT_ATTRIBUTE, watch
 
-TENSOR_MEMORY_COLUMNS = 512
 _STRAY_ATTRIBUTE = "trimton_stray"
 
 

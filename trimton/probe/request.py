@@ -10,6 +10,8 @@ from .reports import BadOperation
 
 STAND_IN = "# Trimton left out what IPython sets here."  # ends such a line of a notebook
 FLEX_ATTENTION = "flex_attention"  # as a key of `overrides`, it stands for `kernel_options`
+# As the stage of `stop_after`, both end a kernel that is too large at once. The second also ends one that fits.
+LOAD, ALLOCATION = "load", "allocation"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Request:
     stop_after: Mapping[str, Any] | None = None
 
     keep_whole_stage: bool = False  # keep the input of the failing stage, and not of its step
+    watch_seconds: float | None = None  # the step that `stop_after` names is timed, and hangs after so long
     stack: bool = False  # record the return addresses of a crash in the compiler
     leave_out: str | None = None  # a pass. An empty name leaves none out, and lists those that run
     unrelated_variables: Sequence[str] = ()  # of the user's shell
@@ -98,3 +101,7 @@ class Request:
     neighbour: str | None = None  # a script that must pass
     traces: bool = False  # look for what makes a result wrong
     fitting_kernels: Sequence[str] | None = ()  # that are known to compile, so that TTIR is enough; None is all
+
+    def watches(self, stage: str | None, pass_name: str | None) -> bool:
+        step = self.stop_after or {}
+        return self.watch_seconds is not None and (stage, pass_name) == (step.get("stage"), step.get("pass"))

@@ -16,6 +16,7 @@ from .journal import Journal
 from .launches import LaunchRecord, Origin
 from .origins import GENERATION, failing_line, is_inductors, origin_of
 from .request import Request
+from .step_clock import StepClock
 from .step_inputs import StepInputs
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Watch:
         self.request = request
         self.journal = journal
         self.step_inputs = StepInputs(request, journal.module)
+        self._clock = StepClock(request, journal)
         self.activity = Activity(journal.activity, request.capture)
         self.is_lowered = False  # the module has been through every MLIR pass already
         self.compile_errors: list[BaseException] = []
@@ -91,6 +93,7 @@ class Watch:
                 self.compile_errors.append(error)
             raise
         finally:
+            self._clock.stop()
             self.stage = None
             self.journal.step.clear()
             self.journal.launch.clear()
@@ -115,6 +118,7 @@ class Watch:
         self.enter_step(None)
 
     def enter_step(self, pass_name: str | None) -> None:
+        self._clock.enter(self.stage, pass_name)
         self._index += 1
         self._serial += 1
         if pass_name and self.request.leave_out is not None:
@@ -133,6 +137,7 @@ class Watch:
         return (self.request.stop_after or {}).get(field)
 
     def _stop(self) -> None:
+        self._clock.stop()
         self.journal.note(Facts(ended=True))
         os._exit(0)
 

@@ -9,10 +9,11 @@ from annotated_types import Interval, MaxLen
 
 from trimton.masking.results import masked
 from trimton.model.failure import SIGNATURE_VERSION, Blame, Failure, Kind
-from trimton.model.result import ADDED, Bisection, Executed, Observed, Result, Status, Workaround
+from trimton.model.result import ADDED, Bisection, Executed, Fit, Observed, Result, Status, Workaround
 from trimton.model.stack import Stack
 from trimton.model.tests import WrittenTest
 from trimton.probe.launches import Origin
+from trimton.probe.memory_use import MemoryUse
 from trimton.report.owner import Owner, likely_owner
 
 if TYPE_CHECKING:
@@ -109,6 +110,8 @@ class ResultDocument:
     notes: tuple[str, ...]
     origin: Origin | None = field(default=None, metadata=ADDED)
     stack: Stack | None = field(default=None, metadata=ADDED)
+    memory: MemoryUse | None = field(default=None, metadata=ADDED)
+    nearest_fit: Fit | None = field(default=None, metadata=ADDED)
     tests: tuple[WrittenTest, ...] = field(default=(), metadata=ADDED)
     trouble: str | None = field(default=None, metadata=ADDED)
     observations: tuple[Observed, ...] = field(default=(), metadata=ADDED)
@@ -147,6 +150,8 @@ class ResultDocument:
             notes=result.notes,
             origin=result.origin,
             stack=result.stack,
+            memory=result.memory,
+            nearest_fit=result.nearest_fit,
             tests=result.tests,
             trouble=result.trouble,
             observations=result.observations,
@@ -169,6 +174,8 @@ class ResultDocument:
             other_failures=tuple(other.to_failure() for other in self.other_failures),
             origin=self.origin,
             stack=self.stack,
+            memory=self.memory,
+            nearest_fit=self.nearest_fit,
             tests=self.tests,
             trouble=self.trouble,
             observations=self.observations,

@@ -10,7 +10,7 @@ from trimton.model.failure import Failure
 from trimton.model.result import Cell, Outcome, Result, Status
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST
 from trimton.model.trial import TWO_LAUNCHES_NAME
-from trimton.report import bisection, verdicts
+from trimton.report import bisection, memory, verdicts
 from trimton.report.commits import about_builds, suspect_blocks
 from trimton.report.headline import headline, other_workarounds
 from trimton.report.markup import Code, Element, Fence, Part, Prose, element, markdown
@@ -44,7 +44,7 @@ def report_blocks(result: Result, script: str | None) -> Iterator[Part]:
     """`script` is shown in place of minimized.py. Nothing is masked here."""
     if script is not None:
         result = replace(result, artifacts={**result.artifacts, "minimized.py": script})
-    yield from _verdict(result)
+    yield from (*_verdict(result), *_memory(result))
     if result.status is Status.MINIMIZED:
         yield from (*_script(result), *_two_launches(result), *_overview(result), *_workarounds(result))
     yield from (*_remarks(result), *_stack(result), *suspect_blocks(result.bisection), *_bisection(result))
@@ -67,6 +67,16 @@ def _verdict(result: Result) -> Iterator[Part]:
         yield Fence("\n".join(lines[:MESSAGE_LINES]), "text")
     if where := " ".join(whereabouts(result.origin)):
         yield element("p", Prose(where))
+
+
+def _memory(result: Result) -> Iterator[Part]:
+    if use := result.memory:
+        yield element("p", Prose(memory.introduction(use)))
+        cells = ((element("td", Prose(words)) for words in row) for row in memory.rows(use))
+        yield element("table", *(element("tr", *row) for row in cells))
+        yield from (element("p", Prose(words)) for words in memory.reuse(use))
+    if result.nearest_fit:
+        yield element("p", element("strong", Prose(memory.what_fits(result.nearest_fit))))
 
 
 def _own_words(failure: Failure) -> list[str]:

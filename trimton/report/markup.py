@@ -91,7 +91,8 @@ def _joined(whole: Element, texts: list[str]) -> str:
         case "ul":
             return "\n".join(texts)
         case "tr":
-            return f"| {' | '.join(texts)} |"
+            # A bar ends a cell even inside a code span.
+            return "| {} |".format(" | ".join(re.sub(r"\\*\|", r"\\|", text) for text in texts))
         case "table":
             head = whole.parts[0]
             assert isinstance(head, Element)

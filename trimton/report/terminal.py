@@ -16,7 +16,7 @@ from trimton.masking import mask_line
 from trimton.masking.results import masked, masker_for
 from trimton.model.progress import Progress, Step
 from trimton.model.result import Result, Status
-from trimton.report import bisection, verdicts
+from trimton.report import bisection, memory, verdicts
 from trimton.report.commits import commit_lines
 from trimton.report.headline import headline, other_workarounds
 from trimton.report.origin import in_brief, whereabouts
@@ -50,6 +50,7 @@ class LiveProgress:
         self._task = self._display.add_task("Starting")
         self._logged: object = None
         self._quiet_until = 0.0
+        self._answered: list[str] = []
 
     def __enter__(self) -> Self:
         self._display.start()
@@ -63,6 +64,8 @@ class LiveProgress:
         for line in progress.output.splitlines() if self._shows_output else ():
             self._console.print(printable(line), markup=False, highlight=False, soft_wrap=True)
         best, message = progress.best, printable(progress.message)
+        if best and (best.memory or best.nearest_fit):
+            self._answer(best)
         counts = f"{best.size_before} → {best.size_after} tokens, {progress.trials} trials · " if best else ""
         self._display.update(self._task, description=counts + message)
         topic = re.sub(r"\d+%|[\d.]+ MB", "", message) if progress.step in _IN_PARTS else progress.step
@@ -70,6 +73,24 @@ class LiveProgress:
         if not self._console.is_terminal and (topic != self._logged or is_due):
             self._logged, self._quiet_until = topic, progress.seconds + LOG_SECONDS
             self._console.print(f"{progress.step}: {message}", markup=False, highlight=False, soft_wrap=True)
+
+    def _answer(self, best: Result) -> None:
+        """What fills the memory, and what fits, are worth more than all that follows."""
+        if len(lines := _memory_lines(best)) > len(self._answered):
+            lines = _memory_lines(masked(best, keep_paths=True))
+            for line in lines[len(self._answered) :]:
+                self._console.print(printable(line), markup=False, highlight=False, soft_wrap=True)
+            self._answered = lines
+
+
+def _memory_lines(result: Result) -> list[str]:
+    lines = []
+    if use := result.memory:
+        rows = memory.rows(use)
+        size, what, shape = (max(len(row[column]) for row in rows) for column in range(3))
+        table = (f"  {row[0]:>{size}}  {row[1]:{what}}  {row[2]:{shape}}  {row[3].replace('`', '')}" for row in rows)
+        lines = [memory.introduction(use), *map(str.rstrip, table), *memory.reuse(use)]
+    return [*lines, *([memory.what_fits(result.nearest_fit)] if result.nearest_fit else [])]
 
 
 def show_result(result: Result, folder: Path) -> None:
@@ -83,7 +104,7 @@ def show_result(result: Result, folder: Path) -> None:
     if result.stack:
         _show_lines(console, [f"  {line}" for line in stack_in_brief(result.stack, SHOWN_FRAMES)])
         _show_lines(console, stack_remarks(result))
-    _show_lines(console, whereabouts(result.origin))
+    _show_lines(console, [*whereabouts(result.origin), *_memory_lines(result)])
     if result.status is Status.MINIMIZED:
         _show_script(console, result)
         _show_lines(console, [f"{verdicts.effort(result)} {verdicts.checks(result)}"])

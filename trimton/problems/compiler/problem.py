@@ -15,15 +15,18 @@ from trimton.model.records import Draft, FirstRun, FrozenKernel, GeneratedCode, 
 from trimton.model.trial import REPLAY, Incident, Run, Trial
 from trimton.problems.compiler.masked_script import check_masked_script
 from trimton.problems.compiler.module import ModuleReduction
-from trimton.problems.compiler.script import LAUNCH_NAME, ScriptReduction
+from trimton.problems.compiler.script import LAUNCH_NAME, ScriptReduction, at_load
 from trimton.problems.compiler.stack import take_stack
 from trimton.problems.compiler.verdicts import classify
 from trimton.problems.generated.remaining import remaining_nodes
 from trimton.problems.generated.torch_script import TorchReduction
 from trimton.problems.problem import Problem
+from trimton.reduce.driver import overtime
 from trimton.reduce.mlir.reproducer import Reproducer
 from trimton.reduce.python.formatting import formatted
+from trimton.reduce.python.program import Program
 from trimton.reduce.python.size import count_tokens
+from trimton.reduce.python.start import Start
 from trimton.reduce.reduction import Reduction
 from trimton.reproduce.card import executed
 from trimton.reproduce.script import OVERTIME_SECONDS, keep_original
@@ -74,7 +77,9 @@ class _CompilerProblem(Problem):
 
 class ScriptProblem(_CompilerProblem):
     def reductions(self) -> Iterator[Reduction[Any, Any]]:
-        yield (script := ScriptReduction(self.finding, self))
+        with self.job.runner.budget_moved_by(overtime(self.job)):
+            start = self._isolated if self.failure.is_about_size else None
+        yield (script := ScriptReduction(self.finding, self, start))
         self.minimized, self.launch = script.minimized, script.launch
         if not self.confirm():
             return
@@ -89,11 +94,21 @@ class ScriptProblem(_CompilerProblem):
             yield ModuleReduction(self.finding, self.minimized, Code.MODULE, self)
 
     def isolate_launch(self) -> bool:
-        launch = self.finding.incident.launch
-        if launch and self.finding.incident_in(self.job.runner.run(self.launch_trial(launch))):
-            self.launch = formatted(launch, captured=True)
+        if start := self._isolated:
+            self.launch = formatted(start.program.text, captured=True)
             self.job.evidence.drafts[Code.LAUNCH] = Draft({LAUNCH_NAME: self.launch})
         return self.launch is not None
+
+    @cached_property
+    def _isolated(self) -> Start | None:
+        """The launch alone, run no further than it takes to see the failure."""
+        if not (launch := self.finding.incident.launch):
+            return None
+        program = Program.parse(launch, captured=True)
+        base = self.launch_trial(program.text)
+        run = self.job.runner.run(replace(base, types=True, stop_after=at_load(self.failure)))
+        fails = self.finding.incident_in(run)
+        return Start(program.with_types(run.types), base, seconds=run.cpu_seconds) if fails else None
 
     def launch_trial(self, source: str) -> Trial:
         return Trial.of_script(source, self.finding.target, host_code=False, hang_seconds=self.original.hang_seconds)

@@ -11,6 +11,8 @@ from trimton.model.progress import Step
 from trimton.model.records import Draft, Reason, Started
 from trimton.model.toolchain import build_order
 from trimton.model.trial import SCRIPT_NAME, Position, Run, Trial
+from trimton.probe.memory_use import SHARED, TENSOR
+from trimton.probe.request import ALLOCATION, LOAD
 from trimton.problems.compiler.bounds import fit_tensors
 from trimton.problems.compiler.controls import Controls
 from trimton.problems.problem import Problem
@@ -18,7 +20,7 @@ from trimton.reduce.python import schedule
 from trimton.reduce.python.formatting import formatted, with_header
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.size import count_tokens
-from trimton.reduce.python.start import choose_start
+from trimton.reduce.python.start import Start, choose_start
 from trimton.reduce.reduction import CONFIRMATIONS, Reduction
 from trimton.reduce.search import Schedule
 
@@ -31,11 +33,19 @@ DEEPEST_RECURSION = 10_000  # a generated kernel can have a sum of hundreds of t
 
 def at_load(failure: Failure) -> Position | None:
     """For `stop_after`: a kernel that cannot be loaded need not be compiled to its end."""
-    return Position("load", None, 0) if failure.kind is Kind.OUT_OF_RESOURCES else None
+    return Position(LOAD, None, 0) if failure.kind is Kind.OUT_OF_RESOURCES else None
+
+
+def at_allocation(failure: Failure) -> Position | None:
+    """Likewise, where it need not be known that one which has room compiles. Threads are counted only at load."""
+    is_memory = at_load(failure) and any(memory in failure.message for memory in (SHARED, TENSOR))
+    return Position(ALLOCATION, None, 0) if is_memory else None
 
 
 class ScriptReduction(Reduction[Program, Program]):
-    def __init__(self, finding: Finding, problem: Problem) -> None:
+    def __init__(self, finding: Finding, problem: Problem, start: Start | None = None) -> None:
+        """`start` is one that has been seen to fail already."""
+        self._given_start = start
         self.original = self.minimized = finding.original
         self.launch: str | None = None
         self.history: Sequence[Program] = ()  # the start, and each winner
@@ -49,7 +59,8 @@ class ScriptReduction(Reduction[Program, Program]):
 
     def start(self) -> Program | None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_RECURSION))
-        job, (start, trouble) = self._job, choose_start(self._finding, self._job.runner)
+        job = self._job
+        start, trouble = (self._given_start, None) if self._given_start else choose_start(self._finding, job.runner)
         if start is None:
             job.omit(Reason.COPY_DID_NOT_RUN if trouble else Reason.COPY_DID_NOT_FAIL, trouble or "")
             return None
@@ -79,7 +90,9 @@ class ScriptReduction(Reduction[Program, Program]):
         return max(LATER_STAGES_SHARE * options.budget, beyond_share) if options.bisect else 0
 
     def trial(self, program: Program) -> Trial:
-        stop_after = (self._finding.incident.position or at_load(self._finding.failure)) if program.captured else None
+        stop_after = (
+            (self._finding.incident.position or at_allocation(self._finding.failure)) if program.captured else None
+        )
         # A deletion can make a host loop endless.
         host_seconds = None if program.captured else max(2, 5 * self._start.seconds)
         return replace(self._start.trial(program.text), types=True, stop_after=stop_after, host_seconds=host_seconds)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from trimton.bisect.builds import boundaries
-from trimton.bisect.workarounds import nearest_passing, tried
+from trimton.bisect.workarounds import Tried, nearest_passing
 from trimton.diagnosis.names import describe, headline
 from trimton.model.answers import Answer, Place, answers
 from trimton.model.boundary import Boundary
@@ -39,7 +39,8 @@ def bisection_of(evidence: Evidence) -> Bisection:
     first, failure = evidence.last(FirstRun), evidence.failure
     if not (first and failure and evidence.last(Bisecting)):
         return Bisection()
-    known, release, target = answers(evidence), first.release, first.trial.target.name
+    tried = Tried(evidence)
+    known, release, target = tried.answers, first.release, first.trial.target.name
     cells = _cells(known, failure)
     releases = {at[0]: replace(each, value=at[0]) for at, each in cells.items() if at[1] == target}
     builds = {label: releases.pop(label) for label in list(releases) if label != release and not is_release(label)}
@@ -50,12 +51,12 @@ def bisection_of(evidence: Evidence) -> Bisection:
     if failure.of_any_kernel:
         return _with_untried(_with_first_to_work(found), evidence) if evidence.is_complete else found
     targets = {at[1]: replace(each, value=at[1]) for at, each in cells.items() if at[0] == release}
-    passes = tried(evidence, Purpose.PASS).items()
+    passes = tried[Purpose.PASS].items()
     return replace(
         _with_untried(_with_boundaries(found, release), evidence),
         targets=tuple(targets[name] for name in sorted(targets, key=target_order) if len(targets) > 1),
         passes=tuple(_cited(each.pass_name, answer) for each, answer in passes if isinstance(each, LeftOut)),
-        parameters=tuple(_parameters(evidence)),
+        parameters=tuple(_parameters(tried)),
         boundaries=tuple(_searched(each, evidence) for each in boundaries(evidence)),
     )
 
@@ -93,11 +94,11 @@ def cell(value: str, verdict: Verdict) -> Cell:
     return Cell(value, verdict.outcome, _message(verdict)[:MESSAGE_CHARACTERS])
 
 
-def _parameters(evidence: Evidence) -> Iterator[Parameter]:
+def _parameters(tried: Tried) -> Iterator[Parameter]:
     """Not one whose every run was unavailable: of that nothing is known."""
-    nearest = {(each.name, each.own): each.value for found in nearest_passing(evidence) for each in found.settings}
+    nearest = {(each.name, each.own): each.value for found in nearest_passing(tried) for each in found.settings}
     cited: dict[tuple[str, str], tuple[int, ...]] = {}
-    for change, answer in tried(evidence, Purpose.PARAMETER).items():
+    for change, answer in tried[Purpose.PARAMETER].items():
         if isinstance(change, Configuration) and answer.outcome is not Outcome.UNAVAILABLE:
             knob = change.settings[0].name, change.settings[0].own
             cited[knob] = cited.get(knob, ()) + answer.observations

@@ -14,11 +14,12 @@ from trimton.report.claims.bisection import bisection_of, control_of
 from trimton.report.claims.coverage import was_interpreted
 from trimton.report.claims.environment import assumptions_of
 from trimton.report.claims.loose_ends import loose_end
+from trimton.report.claims.memory import fit_of, memory_of
 from trimton.report.claims.notes import notes_of
 from trimton.report.claims.observations import observations_of
 from trimton.report.claims.summary import status_of, summary_of
 from trimton.report.claims.tests import written_tests
-from trimton.report.claims.workarounds import workaround_files, workarounds_of
+from trimton.report.claims.workarounds import workarounds_of
 
 
 def result_of(evidence: Evidence) -> Result:
@@ -26,6 +27,7 @@ def result_of(evidence: Evidence) -> Result:
     status, diagnosis = status_of(evidence), evidence.last(Diagnosis)
     given, main = (drafts.get(code, Draft({})) for code in (Code.ORIGINAL, Code.MINIMIZED))
     failure, others = _failures(evidence, main, status)
+    workarounds, workaround_files = workarounds_of(evidence)
     result = Result(
         status,
         "",
@@ -36,9 +38,10 @@ def result_of(evidence: Evidence) -> Result:
         other_failures=others,
         origin=_origin(evidence),
         stack=evidence.last(Stack) if evidence.failure else None,
+        memory=memory_of(evidence),
+        nearest_fit=fit_of(evidence),
         tests=tuple(written_tests(evidence)),
-        artifacts={name: text for each in drafts.values() for name, text in each.files.items()}
-        | workaround_files(evidence),
+        artifacts={name: text for each in drafts.values() for name, text in each.files.items()} | workaround_files,
         size_before=given.size,
         size_after=main.size,
         trials=evidence.trials,
@@ -49,7 +52,7 @@ def result_of(evidence: Evidence) -> Result:
         confirmation_runs=main.confirmation.runs if main.confirmation else 0,
         control=control_of(evidence) if main.confirmation else None,
         bisection=bisection_of(evidence),
-        workarounds=workarounds_of(evidence),
+        workarounds=workarounds,
         observations=observations_of(evidence),
         assumptions=assumptions_of(evidence),
         notes=notes_of(evidence),

@@ -7,16 +7,16 @@ from trimton.bisect.failing_launch import is_in_library, is_out_of_reach
 from trimton.bisect.workaround_module import MODULE_NAME, is_in_module, module_for, needs_module
 from trimton.bisect.workarounds import (
     Replayed,
+    Tried,
     WorkaroundsSought,
     configurations,
     fixes,
     offered,
-    on_program,
     origin_of,
     other_release,
     remedies,
 )
-from trimton.model.answers import Answer, answers, ran_whole_program
+from trimton.model.answers import Answer, ran_whole_program
 from trimton.model.change import (
     DEFAULT,
     Config,
@@ -52,17 +52,17 @@ _PROVISOS = {
 }
 
 
-def workarounds_of(evidence: Evidence) -> tuple[Workaround, ...]:
+def workarounds_of(evidence: Evidence) -> tuple[tuple[Workaround, ...], dict[str, str]]:
+    """With the file that one of them needs. Those with which the program, or its recorded launches, work come first."""
     if not _has_any(evidence):
-        return ()
-    seen = on_program(evidence)
-    found = [_workaround(fix, seen.get(fix), evidence) for fix in offered(evidence)]
-    return tuple(sorted([*found, *_other_release(seen.get(None), evidence)], key=lambda w: not w.verified_on_original))
-
-
-def workaround_files(evidence: Evidence) -> dict[str, str]:
-    fix = next(filter(needs_module, offered(evidence)), None) if _has_any(evidence) else None
-    return {MODULE_NAME: module_for(list(filter(is_in_module, parts_of(fix))))} if fix else {}
+        return (), {}
+    tried = Tried(evidence)
+    seen, chosen = tried.on_program, offered(tried)
+    found = [(_workaround(fix, seen.get(fix), tried), seen.get(fix)) for fix in chosen]
+    found += [(each, None) for each in _other_release(seen.get(None), evidence)]
+    found.sort(key=lambda each: not (each[0].verified_on_original or (each[1] and each[1].outcome is Outcome.PASSES)))
+    modules = (module_for(list(filter(is_in_module, parts_of(fix)))) for fix in chosen if needs_module(fix))
+    return tuple(workaround for workaround, _ in found), dict(zip([MODULE_NAME], modules, strict=False))
 
 
 @sentences.register
@@ -80,17 +80,18 @@ def _near_misses(_sought: WorkaroundsSought, evidence: Evidence) -> Iterator[str
     """What mends the launch and is no workaround."""
     if not _has_any(evidence):
         return
-    seen, what = on_program(evidence), "a recorded launch" if evidence.case.command else "the whole script"
+    tried = Tried(evidence)
+    seen, what = tried.on_program, "a recorded launch" if evidence.case.command else "the whole script"
     if not any(answer.outcome is Outcome.PASSES for answer in seen.values()):
-        for fix in (fix for fix in fixes(evidence) if fix in seen and seen[fix].outcome is Outcome.SAME):
-            advice = _advice(fix, is_offered=False)
+        for fix in (fix for fix in fixes(tried) if fix in seen and seen[fix].outcome is Outcome.SAME):
+            advice = advice_for(fix, is_offered=False)
             yield f"It is not enough to {advice}: that launch then works, but {what} still fails this way."
     if is_in_library(origin_of(evidence)):
-        edits = (each for each in remedies(evidence) if each.edits_kernel)
-        yield from (f"The library's maintainers could {_advice(each)}; that launch then works." for each in edits)
-    if is_out_of_reach(origin_of(evidence)) and (nearest := next(configurations(evidence), None)):
+        edits = (each for each in remedies(tried) if each.edits_kernel)
+        yield from (f"The library's maintainers could {advice_for(each)}; that launch then works." for each in edits)
+    if is_out_of_reach(origin_of(evidence)) and (nearest := next(configurations(tried), None)):
         yield (
-            f"The library's maintainers could {_advice(nearest, is_offered=False)}; that launch then works. "
+            f"The library's maintainers could {advice_for(nearest, is_offered=False)}; that launch then works. "
             "Under `torch.compile`, Trimton cannot change it for you."
         )
 
@@ -100,12 +101,13 @@ def _has_any(evidence: Evidence) -> bool:
     return bool(evidence.last(FirstRun) and evidence.failure and evidence.failure.blame is not Blame.KERNEL)
 
 
-def _workaround(fix: Fix, whole: Answer | None, evidence: Evidence) -> Workaround:
-    mine = (answer for at, answer in answers(evidence).items() if at.change == fix and at.code is not Code.LATER_LAUNCH)
+def _workaround(fix: Fix, whole: Answer | None, tried: Tried) -> Workaround:
+    evidence = tried.evidence
+    mine = (answer for at, answer in tried.answers.items() if at.change == fix and at.code is not Code.LATER_LAUNCH)
     cited = config_runs(evidence) if isinstance(fix, DroppedConfigs) else ()
     cited += tuple(number for answer in mine for number in answer.observations)
-    own = [_advice(part) for part in parts_of(fix) if not is_in_module(part)]
-    patched = ", and ".join(dict.fromkeys(_advice(part) for part in parts_of(fix) if is_in_module(part)))
+    own = [advice_for(part) for part in parts_of(fix) if not is_in_module(part)]
+    patched = ", and ".join(dict.fromkeys(advice_for(part) for part in parts_of(fix) if is_in_module(part)))
     advice = "; ".join([*own, *([f"add `import workaround`, to {patched}"] if patched else [])])
     is_whole = bool(whole and whole.outcome is Outcome.PASSES and ran_whole_program(evidence))
     return _worded(advice + _proviso(fix, whole, evidence), is_whole, cited, evidence)
@@ -145,7 +147,7 @@ def _proviso(fix: Fix | None, whole: Answer | None, evidence: Evidence) -> str:
     return f"; the command was not run again, so it was tried on {launches} that it changes{other}"
 
 
-def _advice(part: Part, is_offered: bool = True) -> str:
+def advice_for(part: Part, is_offered: bool = True) -> str:
     if isinstance(part, DroppedConfigs):
         return _drop(part)
     if isinstance(part, Configuration):
