@@ -17,7 +17,7 @@ class Allocation:
     operation: str  # of MLIR
     offset: int
     size: int | None  # of all its stages; None where it could not be measured
-    shape: Sequence[int] = ()  # of one stage; for scratch space, of the operand
+    shape: tuple[int, ...] = ()  # of one stage; for scratch space, of the operand
     dtype: str = ""
     stages: int = 1
     source: SourceLine | None = None
