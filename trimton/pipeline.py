@@ -12,6 +12,7 @@ from trimton.model.precedent import Recall
 from trimton.model.progress import Listener
 from trimton.model.records import FirstRun, Stopped
 from trimton.model.result import Result
+from trimton.model.resumption import Resuming
 from trimton.model.trouble import Trouble
 from trimton.problems.compiler.standalone import standalone_script
 from trimton.problems.diagnose import diagnose
@@ -39,16 +40,22 @@ def minimize(
     listener: Listener | None = None,
     stop: threading.Event | None = None,
     recall: Recall | None = None,
+    earlier: Result | None = None,
 ) -> Result:
-    """A spent budget, setting `stop`, or trouble on this machine ends the run with the best result so far."""
+    """A spent budget, setting `stop`, or trouble on this machine ends the run with the best result so far.
+
+    `earlier` is the best result of an interrupted run of the same case, from which the search goes on.
+    """
     if case.form is Form.TRACEBACK:
         return result_of(Evidence(case, is_complete=True))
     with open_job(case, options or Options(), REPORTER, listener, stop) as job:
-        run(job, recall)
+        run(job, recall, earlier)
     return job.result()
 
 
-def run(job: Job, recall: Recall | None = None) -> None:
+def run(job: Job, recall: Recall | None = None, earlier: Result | None = None) -> None:
+    if earlier:
+        job.evidence.add(Resuming(earlier))
     try:
         run_stages(job, recall)
     except Interrupted:
@@ -59,6 +66,9 @@ def run(job: Job, recall: Recall | None = None) -> None:
         if not job.evidence.failure:
             raise Trouble.of(error).error() from None
         job.evidence.add(Stopped(Trouble.of(error)))
+    if job.evidence.is_behind_earlier_run:
+        trouble = stopped.trouble if (stopped := job.evidence.last(Stopped)) else None
+        raise CannotRun(f"{trouble.message if trouble else 'The run was stopped.'} The earlier result stays as it was.")
 
 
 def run_stages(job: Job, recall: Recall | None = None) -> None:

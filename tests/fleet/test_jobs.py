@@ -11,7 +11,7 @@ from tests.builds import make_folder
 from tests.reduce.mlir.samples import BAD_SCAN
 from tests.repositories import commits_api
 from tests.scan_history import BROKEN, history, nightly_index, wheel_of
-from tests.scripts import COMPILES, LOG_ONLY
+from tests.scripts import BAD_RANGE, COMPILES, LOG_ONLY
 from tests.servers import Api, Worker, fleet_settings, wait_for
 
 # It starts a process that leaves its session and its parent, and notes that process's id and its own environment.
@@ -88,6 +88,22 @@ def test_a_worker_that_is_told_to_stop_hands_its_job_back(fleet, endless):
     assert fleet.api.show(endless.id)["state"] == "queued"
     fleet.api.client.post(f"/repro/{endless.id}/cancel")
     fleet.worker.start()
+
+
+def test_an_interrupted_job_resumes_from_its_best_result(fleet):
+    def has_shrunk(case):
+        return case["result"] and case["result"]["size"]["after"] < case["result"]["size"]["before"]
+
+    uploaded = fleet.api.upload(BAD_RANGE.replace("    doubled", "    unused = value + 1\n" * 9 + "    doubled"))
+    before = fleet.api.wait_until(uploaded, has_shrunk)["result"]
+    fleet.worker.stop()
+    assert fleet.api.show(uploaded)["state"] == "queued"
+    fleet.worker.start()
+    after = fleet.api.finished(uploaded)["result"]
+    assert "The search resumed from an earlier run's minimized.py" in " ".join(after["notes"])
+    assert after["size"]["before"] == before["size"]["before"] and after["size"]["after"] <= before["size"]["after"]
+    assert (after["failure"]["signature"], after["origin"]) == (before["failure"]["signature"], before["origin"])
+    assert after["stats"]["finished"] and after["confirmation"]["same"] == 2
 
 
 def test_a_script_that_compiles_waits_for_a_gpu_until_a_worker_with_one_joins(fleet, tmp_path):

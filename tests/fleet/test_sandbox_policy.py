@@ -25,7 +25,7 @@ def link_or_copy(source, target):
 def cached():
     """The real cache's entries for one release."""
     with provide("3.6.0"):
-        entries = entries_folder().iterdir()
+        entries = (each for each in entries_folder().iterdir() if not each.name.startswith("symbols-"))
         yield [each for each in entries if each.name.startswith("triton-3.6.0-") or not each.name.startswith("triton-")]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from trimton.cli import conftest_file
-from trimton.cli.ledger import Ledger
+from trimton.cli.ledger import ARGUMENTS, Ledger
 from trimton.cli.ownership import DOCUMENT, REPORT, digest, is_plain_file, is_plain_name, is_unchanged, result_files
 from trimton.model.errors import BadInput, CannotRun
 from trimton.model.tests import REGRESSION_TEST
@@ -21,12 +21,15 @@ SCRIPT_OUTPUTS = ("original.py", "minimized.py", "launch.py", "reproducer.mlir")
 
 
 class OutputFolder:
-    def __init__(self, path: Path, expected: Iterable[str] = SCRIPT_OUTPUTS, inputs: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, path: Path, expected: Iterable[str] = SCRIPT_OUTPUTS, inputs: Iterable[Path] = (), arguments: bytes = b""
+    ) -> None:
         """Fails at once where the folder is unwritable or in use, or a file of the user's has an `expected` name.
 
         It stays locked until it is closed, which the end of the command does.
         """
         self.path = path
+        self._arguments = arguments
         self._inputs = {os.path.realpath(each) for each in inputs}
         self._written: dict[str, list[str]] = {}
         self._kept: dict[str, list[str]] = {}  # files of an earlier result that stay where they are
@@ -54,6 +57,10 @@ class OutputFolder:
             self._set_aside(self._earlier | edited | (self._kept.keys() & contents.keys()), contents)
             self._earlier = set()
             self._replace(contents)
+            if self._arguments:
+                self._ledger.put(self.path / ARGUMENTS, self._arguments)
+            else:
+                (self.path / ARGUMENTS).unlink(missing_ok=True)
 
     def close(self) -> None:
         if REGRESSION_TEST in self._written and conftest_file.NAME not in self._written:
@@ -72,7 +79,7 @@ class OutputFolder:
             self._replace({})
         self.path = _new_folder(self.path, "result")
         self._ledger = self._held.enter_context(contextlib.closing(Ledger(self.path)))
-        self._earlier, self._kept = set(), {}
+        self._earlier, self._kept, self._arguments = set(), {}, b""  # its path was from the other folder
         self._remarks.append(f"{taken} is your own file, so the result is in {self.path}/.")
 
     def _set_aside(self, names: Collection[str], coming: Collection[str]) -> None:

@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 from trimton.cli.ownership import Record, is_plain_name
 from trimton.model.errors import BadInput
 
+ARGUMENTS = Path(".trimton", "arguments.json")  # of the run that wrote the result
+
 
 class Ledger:
     def __init__(self, folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from trimton import pipeline
-from trimton.cli import flags, source
+from trimton.cli import flags, resuming, source
 from trimton.cli.folder import SCRIPT_OUTPUTS, OutputFolder
 from trimton.cli.signals import stop_on_signal
 from trimton.model.case import Case, Form, Hints
@@ -51,7 +51,21 @@ _OUTPUTS = {Form.MLIR: (FILE_NAME,), Form.TRACEBACK: ()}
     help="Processor time in one compiler step that counts as a hang.",
 )
 @click.option("--stats", is_flag=True, help="Print what each pass of the reducer tried and won.")
-def minimize(
+@click.option("--resume", is_flag=True, help="Go on from the best result in the output folder, which PATH may name.")
+def minimize(resume: bool, **given: Any) -> None:
+    """Reduce the script, test file, folder, archive, issue text, log or MLIR at PATH, or a command's failing launch.
+
+    Exits 0 with a result, 1 where nothing failed, 2 on bad input, and 3 where this machine cannot run the case.
+    """
+    path = given["path"] or given["out"]
+    if resume and not source.has_command() and (not given["path"] or resuming.is_result_folder(path)):
+        given = resuming.with_remembered(given, path)
+    _minimize(resume, resuming.arguments_record(given), **given)
+
+
+def _minimize(
+    resume: bool,
+    arguments: bytes,
     path: Path | None,
     triton: str | None,
     also: tuple[str, ...],
@@ -64,13 +78,12 @@ def minimize(
     stats: bool,
     **options: Any,
 ) -> None:
-    """Reduce the script, test file, folder, archive, issue text, log or MLIR at PATH, or a command's failing launch.
-
-    Exits 0 with a result, 1 where nothing failed, 2 on bad input, and 3 where this machine cannot run the case.
-    """
     triton, options["builds"] = flags.chosen_builds(triton, also)
     case = source.read(path, Hints(triton, gpu, environment, requirements, pick))
-    folder = OutputFolder(out, _OUTPUTS.get(case.form, SCRIPT_OUTPUTS), _inputs(path, case))
+    folder = OutputFolder(out, _OUTPUTS.get(case.form, SCRIPT_OUTPUTS), _inputs(path, case), arguments)
+    earlier = resuming.earlier_result(out) if resume else None
+    if resume and not earlier:
+        click.echo(terminal.printable(f"{out} holds no result to resume, so the run starts anew."), err=True)
     searches: list[Searched] = []
     with stop_on_signal() as stop, terminal.LiveProgress(show_output) as live:
 
@@ -80,7 +93,7 @@ def minimize(
             if progress.best and progress.step is not Step.REPRODUCE:
                 folder.write(output_files(progress.best))
 
-        result = pipeline.minimize(case, Options(**options), on_progress, stop)
+        result = pipeline.minimize(case, Options(**options), on_progress, stop, earlier=earlier)
         folder.write(output_files(result))
     terminal.show_result(result, folder.path)
     if stats:

@@ -7,6 +7,7 @@ from trimton.model.case import Case
 from trimton.model.failure import Failure
 from trimton.model.observation import Code, Observation, Purpose
 from trimton.model.records import Diagnosis, Draft
+from trimton.model.resumption import Resumed, Resuming
 
 R = TypeVar("R")
 
@@ -31,6 +32,13 @@ class Evidence:
 
     def observed(self, purpose: Purpose, code: Code | None = None) -> list[Observation]:
         return [each for each in self.all(Observation) if each.purpose is purpose and code in (None, each.code)]
+
+    @property
+    def is_behind_earlier_run(self) -> bool:
+        """Then its result must not take the place of that run's, or a second interruption would lose the better one."""
+        if self.is_complete or not self.last(Resuming):
+            return False
+        return not self.last(Resumed) and not self.observed(Purpose.CONFIRM)
 
     @property
     def failure(self) -> Failure | None:

@@ -10,6 +10,7 @@ from trimton.model.observation import Code, Purpose
 from trimton.model.records import Draft, Reason, Searched
 from trimton.reduce.judge import TrialJudge
 from trimton.reduce.reduction import F, Reduction
+from trimton.reduce.resuming import schedules_of
 from trimton.reduce.search import P, Search
 from trimton.runner.job import Job
 from trimton.runner.runner import Interrupted
@@ -79,7 +80,7 @@ class _Driver(Generic[P, F]):
         self._search = search = Search(history[0], judge, self._on_win)
         with self._overtime():
             search.resume(history)
-        for schedule in reduction.schedules(lambda: search.current):
+        for schedule in schedules_of(reduction, lambda: search.current, self._job, overtime(self._job)):
             finished = False
             with contextlib.suppress(Interrupted), runner.budget_moved_by(-reduction.seconds_kept_back()):
                 search.run(schedule)
@@ -113,7 +114,7 @@ class _Driver(Generic[P, F]):
         return self._reduction.conclude(finalist, draft)
 
     def _on_win(self, program: P, pass_name: str) -> None:
-        if (now := time.monotonic()) >= self._quiet_until:
+        if (now := time.monotonic()) >= self._quiet_until or pass_name in ("resume", "backtrack"):
             self._deliver(self._reduction.draft(self._reduction.finalist(program)))
             self._quiet_until = now + max(ANNOUNCE_SECONDS, (time.monotonic() - now) / ANNOUNCE_SHARE)
             self._job.announce(self._reduction.step, self._reduction.progress(program, pass_name))

@@ -56,6 +56,10 @@ class Reduction(ABC, Generic[P, F]):
         is now part of `is_valid`: the search then goes back, and on from there."""
         return False
 
+    def read_back(self, _delivered: str) -> str | None:
+        """The text of the program that an earlier run delivered in this form. A script needs none of this."""
+        return None
+
     def progress(self, _program: P, pass_name: str) -> str:
         return pass_name.replace("_", " ").capitalize()
 

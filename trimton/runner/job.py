@@ -77,7 +77,7 @@ class Job:
     def announce(self, step: Step, message: str, output: str = "") -> None:
         if self._listener:
             result, searches = self.result(), tuple(self.evidence.all(Searched))
-            best = result if result.failure else None
+            best = result if result.failure and not self.evidence.is_behind_earlier_run else None
             self._listener(Progress(step, message, result.trials, result.seconds, best, searches, output))
 
 

@@ -12,6 +12,7 @@ from trimton.model.case import Machine
 from trimton.model.options import Options
 from trimton.model.result import Status
 from trimton.runner.machine import Gpu
+from trimton_store.browsing import output_files
 from trimton_store.database import OUTAGES
 from trimton_store.leases import Lease, LeaseLost, hold, requeue
 from trimton_store.queues import ANY_GPU, gpu_queue, needed_worker
@@ -20,7 +21,7 @@ from trimton_store.submissions import Store, Submission
 from trimton_store.tables import VERSIONS, Repro, State
 from trimton_store.workers import is_served
 from trimton_worker import recall, unconfirmed
-from trimton_worker.messages import Answer, Findings, Order
+from trimton_worker.messages import Answer, Best, Findings, Order
 from trimton_worker.process import EngineProcess, Inbox, running_engine
 from trimton_worker.site import Site
 
@@ -60,6 +61,7 @@ class Attempt:
                 write_log(session, repro, "This worker runs scripts without the sandbox.")
             asked = Submission.of(repro)
             earlier = session.scalar(select(Repro.result).filter_by(id=repro.retest_of)) if repro.retest_of else None
+            best = self._best_so_far(session, repro)
         options = Options(
             jobs=self.site.cores_a_job,
             budget=asked.budget,
@@ -77,7 +79,19 @@ class Attempt:
             options=options,
             machine=machine,
             retest_for=failure,
+            best=best,
         )
+
+    def _best_so_far(self, session: Session, repro: Repro) -> Best | None:
+        """Of an attempt that was interrupted. What the CPU queue found is no start for a card."""
+        found = repro.result
+        if not (found and found.failure) or repro.bisects_later or repro.retest_of:
+            return None
+        if found.environment.simulated == bool(self.gpu) or (found.size.after or 0) >= (found.size.before or 0):
+            return None
+        write_log(session, repro, f"Resuming from the best result so far, of {found.size.after} tokens.")
+        files = {name: text for name, text in output_files(session, repro).items() if name not in recall.RENDERED}
+        return Best(document=found, files=files)
 
     def _finding_to_confirm(self) -> Findings | None:
         if not self.gpu:

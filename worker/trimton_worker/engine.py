@@ -70,7 +70,8 @@ def run_order(line: bytes, channel: IO[bytes], answers: IO[bytes]) -> None:
         if order.retest_for:
             result = run_retest(case, order.retest_for, order.options, reporter, stop)
         else:
-            result = minimize(case, order.options, reporter, stop, reporter.recall)
+            earlier = order.best.document.to_result(order.best.files) if order.best else None
+            result = minimize(case, order.options, reporter, stop, reporter.recall, earlier)
     except TrimtonError as error:
         reporter.send(last=True, error=mask_line(str(error))[:MAX_SENTENCE])
     else:

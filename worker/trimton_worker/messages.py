@@ -16,6 +16,13 @@ MAX_FILES = 2000
 Sentence = Annotated[str, Field(max_length=MAX_SENTENCE)]
 
 
+class Best(BaseModel):
+    """What an interrupted attempt had reached."""
+
+    document: ResultDocument
+    files: dict[str, str]
+
+
 class Order(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
@@ -25,6 +32,7 @@ class Order(BaseModel):
     options: Options
     machine: Machine | None = None  # the reporter's, of which tags may say more than `hints`
     retest_for: Failure | None = None
+    best: Best | None = None
 
 
 class Question(BaseModel):

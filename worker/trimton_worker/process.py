@@ -103,7 +103,7 @@ class EngineProcess:
 
     def _converse(self, order: Order, output: IO[bytes]) -> None:
         with suppress(BrokenPipeError, ValueError):  # It has ended or was stopped, and its output will show that.
-            self._input.write(order.model_dump_json().encode() + b"\n")
+            self._input.write(order.model_dump_json(by_alias=True).encode() + b"\n")
             self._input.flush()
         with output:
             for news in self._news(output):

@@ -96,6 +96,10 @@ class ModuleReduction(Reduction[Program, Reproducer]):
             replace(generic, module=self._replayer.printed(generic, "custom") or generic.module)
         )
 
+    def read_back(self, delivered: str) -> str:
+        earlier = Reproducer.read(delivered)
+        return Program.of(self._replayer.printed(earlier, "generic"), earlier.passes).text
+
     def progress(self, program: Program, _pass_name: str) -> str:
         return f"Reducing the module: {program.length} operations"
 
