@@ -34,10 +34,10 @@ class Meter:
 
     def _sample(self) -> None:
         while not self._done.wait(SAMPLE_SECONDS):
-            self.peak_bytes = max(self.peak_bytes, sum(map(_pss, psutil.Process().children(recursive=True))))
+            self.peak_bytes = max(self.peak_bytes, sum(map(pss, psutil.Process().children(recursive=True))))
 
 
-def _pss(process: psutil.Process) -> int:
+def pss(process: psutil.Process) -> int:
     """Each shared page is divided among its users, so that forks are not counted twice."""
     with contextlib.suppress(psutil.Error):
         return process.memory_full_info().pss

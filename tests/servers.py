@@ -49,6 +49,7 @@ def service_environment(**settings):
     """This process's environment with only the given TRIMTON_ settings, and the same toolchain cache."""
     shared = ("TRIMTON_CACHE", "TRIMTON_RELEASES", "TRIMTON_COMMITS_API")
     kept = {k: v for k, v in os.environ.items() if not k.startswith("TRIMTON_") or k.startswith(shared)}
+    settings = {"warm_toolchains": 0} | settings  # a probe that no test takes would cost the others their cores
     return kept | {f"TRIMTON_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 

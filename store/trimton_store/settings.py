@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     unconfined: bool = False  # run uploads without the sandbox
     max_queued: int = Field(default=100, ge=1)  # for each submitter
     slots: int | None = Field(default=None, ge=1)  # jobs at once on a worker
+    warm_toolchains: int = Field(default=2, ge=0, le=8)  # that each slot has ready for its next job
     lease_seconds: float = Field(default=60, gt=0)  # how long a silent worker keeps its job
     retention_days: float | None = Field(default=None, gt=0, le=36_500)  # cases are kept for ever otherwise
     public_url: HttpUrl | None = Field(default=None, max_length=200)  # of the dashboard, for links in comments

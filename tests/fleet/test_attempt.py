@@ -55,7 +55,7 @@ CONFIRMED = replace(FOUND, summary="On the card.", simulated=False)
     ids=["clean", "cut short", "failed", "confirmed"],
 )
 def test_a_finding_of_the_interpreter_gives_way_only_to_the_cards_own(store, monkeypatch, card, error, summary, note):
-    def running_engine(_order, gpu):
+    def running_engine(_order, gpu, _waiting):
         ends_with(*((card, monkeypatch, error) if gpu else (FOUND, monkeypatch)))
         engine = attempt.running_engine()
         monkeypatch.setattr(attempt, "running_engine", running_engine)

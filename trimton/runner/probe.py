@@ -89,6 +89,11 @@ class Probe:
         self._reader = threading.Thread(target=self._read_replies, daemon=True)
         self._reader.start()
 
+    def hand_over(self, options: Options, trust: Trust) -> bool:
+        """To the job that it was started ahead of. Says whether it is still alive."""
+        self._options, self._trust = options, trust
+        return not self._death and self._process.poll() is None
+
     def submit(self, trial: Trial, path: Sequence[Path] = ()) -> Future[Run]:
         """Cancelling the future ends the trial."""
         future: Future[Run] = Future()

@@ -10,12 +10,13 @@ from typing import Self
 
 from trimton.model.errors import CannotRun, TrimtonError
 from trimton.model.options import Options
-from trimton.model.targets import TARGETS, Target
+from trimton.model.targets import Target
 from trimton.model.toolchain import Toolchain
 from trimton.model.trial import REPLAY, Run, Trial
 from trimton.model.trouble import Cause, Trouble
 from trimton.runner.confinement.trust import Trust
 from trimton.runner.probe import Probe
+from trimton.runner.spare_probes import start_probe, warm_up_target
 from trimton.toolchains.installed import PackageRules
 from trimton.toolchains.named import NamedBuilds
 from trimton.toolchains.provision import provide
@@ -148,7 +149,7 @@ class Runner:
             for trial in trials:
                 probe = idle.pop(_bare_key(trial, toolchain), None)
                 if not probe:
-                    probe = Probe(toolchain, self.options, self.trust, None, trial.action == REPLAY, trial.real)
+                    probe = start_probe(toolchain, self.options, self.trust, None, trial.action == REPLAY, trial.real)
                     stack.callback(probe.close)
                 probes.append(probe)
             return self._results([p.submit(trial, _path(toolchain)) for p, trial in zip(probes, trials, strict=True)])
@@ -171,7 +172,7 @@ class Runner:
         use = (trial.action == REPLAY, trial.real)
         if release == self.release:
             if use not in self._warm:
-                self._warm[use] = self._start(self.toolchain(self._wanted), _warm_up_target(trial.target), *use)
+                self._warm[use] = self._start(self.toolchain(self._wanted), warm_up_target(trial.target), *use)
             return self._warm[use].submit(trial)
         # Another release gets only a few trials, so all share one import of torch and none is warmed up.
         toolchain = self.toolchain(release)
@@ -181,7 +182,7 @@ class Runner:
         return self._bare[key].submit(trial, _path(toolchain))
 
     def _start(self, toolchain: Toolchain, warm: Target | None, replays: bool, real: bool) -> Probe:
-        probe = Probe(toolchain, self.options, self.trust, warm, replays, real)
+        probe = start_probe(toolchain, self.options, self.trust, warm, replays, real)
         return self._resources.enter_context(contextlib.closing(probe))
 
 
@@ -197,8 +198,3 @@ def _bare_key(trial: Trial, toolchain: Toolchain) -> tuple[object, ...]:
 
 def _path(toolchain: Toolchain) -> list[Path]:
     return [toolchain.triton] if toolchain.triton else []
-
-
-def _warm_up_target(target: Target) -> Target:
-    """One that every release knows: on a target too new for it, any kernel may abort the server."""
-    return TARGETS["gfx942" if target.is_amd else "sm_80"]

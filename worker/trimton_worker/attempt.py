@@ -24,6 +24,7 @@ from trimton_worker import recall, unconfirmed
 from trimton_worker.messages import Answer, Best, Findings, Order
 from trimton_worker.process import EngineProcess, Inbox, running_engine
 from trimton_worker.site import Site
+from trimton_worker.standby import Standby
 
 # How soon progress shows, and a cancel is noticed.
 TICK_SECONDS = 0.5
@@ -40,16 +41,21 @@ class Attempt:
     lease: Lease
     gpu: Gpu | None
     stopping: Callable[[], bool]
+    standby: Standby | None = None  # whose engine sees no card, so a job on one has none
 
     def run(self) -> None:
         self._log("started")
+        repro = None
         try:
             order, finding = self._order(), self._finding_to_confirm()
-            with running_engine(order, self.gpu) as engine:
+            with running_engine(order, self.gpu, self.standby.take() if self.standby else None) as engine:
                 repro = self._follow(engine, time.monotonic() + order.options.budget + OVERTIME_SECONDS, finding)
         except LeaseLost:
             self._log("was cancelled, erased or given to another worker")
             return
+        finally:
+            if self.standby:
+                self.standby.note(repro.result if repro else None)
         self._log(f"is {repro.state}")
         if repro.state == State.QUEUED:
             self.store.broker.wake(repro.queue)

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from trimton.runner.machine import local_gpus
 from trimton_store.logs import start_logging
@@ -13,6 +13,7 @@ from trimton_store.submissions import Store
 from trimton_store.upkeep import repeating
 from trimton_worker.sandbox import insist_on_sandbox
 from trimton_worker.site import Site, default_slots
+from trimton_worker.standby import Standby
 from trimton_worker.work import drain, present
 
 POLL_SECONDS = 0.25
@@ -28,8 +29,9 @@ def main() -> None:
     insist_on_sandbox(site, store)
     with ExitStack() as running:
         running.enter_context(present(site, store))
+        standby = running.enter_context(closing(Standby(site)))
         for _ in range(site.slots):
-            running.enter_context(repeating(lambda: drain(site, store, stopping.is_set), POLL_SECONDS))
+            running.enter_context(repeating(lambda: drain(site, store, stopping.is_set, standby), POLL_SECONDS))
         running.callback(stopping.set)
         stopping.wait()
 

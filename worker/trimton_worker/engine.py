@@ -5,6 +5,8 @@ import threading
 from dataclasses import asdict, replace
 from typing import IO, Any
 
+from pydantic import TypeAdapter
+
 from trimton.intake import read_upload
 from trimton.masking import mask_line
 from trimton.masking.results import quoted_script
@@ -12,11 +14,13 @@ from trimton.model.errors import TrimtonError
 from trimton.model.precedent import Known, Precedent, Sighting
 from trimton.model.progress import Progress
 from trimton.model.result import Result
+from trimton.model.targets import TARGETS
 from trimton.pipeline import minimize
 from trimton.report.document import ResultDocument
 from trimton.report.files import output_files
+from trimton.runner.spare_probes import keeping_spares
 from trimton_store.text import storable
-from trimton_worker.messages import MAX_SENTENCE, Answer, News, Order
+from trimton_worker.messages import MAX_SENTENCE, Answer, News, Order, WarmUp
 from trimton_worker.retest_run import run_retest
 
 
@@ -60,7 +64,18 @@ class Reporter:
 
 
 def run_order(line: bytes, channel: IO[bytes], answers: IO[bytes]) -> None:
-    order, stop = Order.model_validate_json(line), threading.Event()
+    first: Order | WarmUp = TypeAdapter(Order | WarmUp).validate_json(line)
+    if isinstance(first, Order):
+        _run(first, channel, answers)
+        return
+    settings = [(each.release, TARGETS[each.target]) for each in first.recent if each.target in TARGETS]
+    with keeping_spares(settings, first.options):
+        if line := answers.readline():
+            _run(Order.model_validate_json(line), channel, answers)
+
+
+def _run(order: Order, channel: IO[bytes], answers: IO[bytes]) -> None:
+    stop = threading.Event()
     reporter = Reporter(channel, None if order.retest_for else answers)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     try:

@@ -11,6 +11,7 @@ from trimton_store.database import OUTAGES
 from trimton_store.queues import CLAIM_TASK, Broker
 from trimton_store.submissions import Store
 from trimton_worker.site import Site
+from trimton_worker.standby import Standby
 from trimton_worker.work import drain, present
 
 # Workers know of each other through the database alone.
@@ -31,6 +32,8 @@ def run_celery(site: Site) -> int:
     # Shared with the pool's children. Celery's own shutdown would wait for jobs that can take an hour.
     stopping = mmap.mmap(-1, 1)
 
+    standby = Standby(site)  # each child fills its own copy, whose engine ends with it
+
     @cache
     def store_of_child() -> Store:
         """Connections must not cross a fork."""
@@ -38,7 +41,7 @@ def run_celery(site: Site) -> int:
 
     def claim() -> None:
         try:
-            drain(site, store_of_child(), lambda: bool(stopping[0]))
+            drain(site, store_of_child(), lambda: bool(stopping[0]), standby)
         except OUTAGES as error:
             logger.warning("The database is unreachable: %s", error)
 

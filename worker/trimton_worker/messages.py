@@ -35,6 +35,18 @@ class Order(BaseModel):
     best: Best | None = None
 
 
+class Recent(BaseModel):
+    release: str
+    target: str
+
+
+class WarmUp(BaseModel):
+    """In place of an order, which then comes ahead of the answer, on that pipe."""
+
+    recent: list[Recent]
+    options: Options
+
+
 class Question(BaseModel):
     """The engine has reproduced a failure, and waits to hear whether it is known."""
 

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from trimton.masking import mask_line
 from trimton.runner.machine import Gpu
-from trimton_worker.messages import MAX_LINE_BYTES, Answer, Findings, News, Order, Question, Status
+from trimton_worker.messages import MAX_LINE_BYTES, Answer, Findings, News, Order, Question, Status, WarmUp
 
 REAPER = (sys.executable, "-P", "-m", "trimton_worker.reaper")
 STOP_SECONDS = 15
@@ -55,7 +55,7 @@ class Inbox:
 
 
 class EngineProcess:
-    def __init__(self, order: Order, gpu: Gpu | None) -> None:
+    def __init__(self, order: Order | WarmUp, gpu: Gpu | None) -> None:
         self.inbox = Inbox()
         self.inbox_lock = threading.Lock()
         self.ended = threading.Event()
@@ -79,6 +79,12 @@ class EngineProcess:
         self._overhearing.start()
         threading.Thread(target=self._converse, args=[order, self._reaper.stdout], daemon=True).start()
 
+    def give(self, order: Order) -> None:
+        """To one that was started ahead. The writer has its own descriptor, so `stop` never waits for it."""
+        assert self._answers
+        pipe = os.fdopen(os.dup(self._answers.fileno()), "wb")
+        threading.Thread(target=_send, args=[pipe, order], daemon=True).start()
+
     def reply(self, answer: Answer) -> None:
         """With `inbox_lock` held. A thread writes it, since an engine that does not read must not stall the lease."""
         self.inbox.question, self.inbox.is_answered = None, True
@@ -101,7 +107,7 @@ class EngineProcess:
         with errors:
             self._last_words.extend(iter(partial(errors.readline, 500), b""))
 
-    def _converse(self, order: Order, output: IO[bytes]) -> None:
+    def _converse(self, order: Order | WarmUp, output: IO[bytes]) -> None:
         with suppress(BrokenPipeError, ValueError):  # It has ended or was stopped, and its output will show that.
             self._input.write(order.model_dump_json(by_alias=True).encode() + b"\n")
             self._input.flush()
@@ -135,15 +141,17 @@ class EngineProcess:
         return "The engine ended without a result. This is a fault in Trimton; the worker's log has the details."
 
 
-def _send(answers: IO[bytes], answer: Answer) -> None:
+def _send(answers: IO[bytes], message: Answer | Order) -> None:
     with suppress(BrokenPipeError), answers:
-        answers.write(answer.model_dump_json(by_alias=True).encode())
+        answers.write(message.model_dump_json(by_alias=True).encode() + b"\n")
 
 
 @contextmanager
-def running_engine(order: Order, gpu: Gpu | None) -> Iterator[EngineProcess]:
-    engine = EngineProcess(order, gpu)
+def running_engine(order: Order, gpu: Gpu | None, waiting: EngineProcess | None = None) -> Iterator[EngineProcess]:
+    engine = waiting or EngineProcess(order, gpu)
     try:
+        if waiting:
+            waiting.give(order)
         yield engine
     finally:
         engine.stop()

@@ -15,12 +15,15 @@ from trimton_worker.attempt import Attempt
 from trimton_worker.github.dispatcher import delivering
 from trimton_worker.retests import retesting
 from trimton_worker.site import Site, queues_of
+from trimton_worker.standby import Standby
 
 
-def drain(site: Site, store: Store, stopping: Callable[[], bool]) -> None:
+def drain(site: Site, store: Store, stopping: Callable[[], bool], standby: Standby | None = None) -> None:
     """Runs jobs, one after another, until none is left that this worker can take."""
-    while not stopping() and _run_next(site, store, stopping):
+    while not stopping() and _run_next(site, store, stopping, standby):
         pass
+    if standby and not stopping():
+        standby.prepare()
 
 
 @contextmanager
@@ -54,12 +57,12 @@ def _wanted_messages(site: Site, store: Store) -> list[str]:
     return [queue for queue in site.queues for _ in range(min(idle, lengths.get(queue, 0)))]
 
 
-def _run_next(site: Site, store: Store, stopping: Callable[[], bool]) -> bool:
+def _run_next(site: Site, store: Store, stopping: Callable[[], bool], standby: Standby | None) -> bool:
     def run(queues: list[str], gpu: Gpu | None) -> bool:
         with store.database.write() as session:
             lease = claim(session, queues, site.name, site.settings.lease_seconds)
         if lease:
-            Attempt(site, store, lease, gpu, stopping).run()
+            Attempt(site, store, lease, gpu, stopping, None if gpu else standby).run()
         return lease is not None
 
     # Cards first: any worker can take a CPU job.
