@@ -30,14 +30,15 @@ def vary_target(bench: Bench) -> None:
     """The original too: another target may fail on what reduction cut."""
     bench.start("Trying other targets")
     problem = bench.problem
+    named = {target.name: target for target in problem.job.case.environment.targets}
 
     def row(code: Code, names: Iterable[str]) -> dict[str, Outcome]:
         trial = problem.original if code is Code.ORIGINAL else problem.minimized
-        moved = {name: replace(trial, target=TARGETS[name]) for name in names if name != trial.target.name}
+        moved = {name: replace(trial, target=(TARGETS | named)[name]) for name in names if name != trial.target.name}
         return bench.outcomes(Purpose.TARGET, code, moved)
 
-    minimized = row(Code.MINIMIZED, COMMON if bench.hangs else GENERATIONS)
+    minimized = row(Code.MINIMIZED, (*(COMMON if bench.hangs else GENERATIONS), *named))
     possible = [name for name, outcome in minimized.items() if outcome is not Outcome.UNAVAILABLE]
-    original = row(Code.ORIGINAL, (name for name in possible if name in COMMON))
+    original = row(Code.ORIGINAL, (name for name in possible if name in COMMON or name in named))
     if any(outcome not in (minimized[name], Outcome.UNAVAILABLE) for name, outcome in original.items()):
         row(Code.ORIGINAL, possible)

@@ -11,6 +11,7 @@ from trimton.cli.env import env
 from trimton.cli.minimize import minimize
 from trimton.cli.replay import replay
 from trimton.cli.submit import submit
+from trimton.cli.sweep import sweep
 from trimton.model.errors import TrimtonError
 from trimton.report.terminal import printable
 
@@ -24,7 +25,7 @@ class _Commands(click.Group):
             context.exit(error.exit_code)
 
 
-@click.group(cls=_Commands, commands=[minimize, capture, check, bisect, replay, env, submit])
+@click.group(cls=_Commands, commands=[minimize, sweep, capture, check, bisect, replay, env, submit])
 @click.version_option(package_name="trimton")
 def main() -> None:
     """Cut a failing Triton script down to the smallest kernel that fails the same way."""

@@ -87,6 +87,14 @@ bisect = click.option("--no-bisect", "bisect", flag_value=False, default=True, h
 pick = click.option(
     "--pick", type=click.IntRange(min=1), default=1, help="Which of several distinct failures to minimize."
 )
+hang_after = click.option(
+    "--hang-after",
+    "hang_seconds",
+    type=Seconds(),
+    default=Options.hang_seconds,
+    show_default=True,
+    help="Processor time in one compiler step that counts as a hang.",
+)
 allow_write = click.option(
     "--allow-write",
     type=click.Path(exists=True, resolve_path=True, path_type=Path),

@@ -25,6 +25,10 @@ def has_command() -> bool:
     return _COMMAND in click.get_current_context().meta
 
 
+def command() -> list[str]:
+    return list(click.get_current_context().meta[_COMMAND])
+
+
 def read(given: Path | None, hints: Hints) -> Case:
     command = click.get_current_context().meta.get(_COMMAND)
     if (given is None) == (command is None):

@@ -31,6 +31,7 @@ from trimton.model.case import Hints
 from trimton.model.errors import CannotRun
 from trimton.model.options import Options
 from trimton.model.result import Result, Status
+from trimton.probe.launches import Origin
 from trimton.report import terminal
 from trimton.report.document import ResultDocument
 
@@ -137,7 +138,7 @@ def _capture(hints: Hints, options: Options, show_output: bool, as_json: bool) -
         result, script = pipeline.capture(source.read(None, hints), options, live.show, stop)
     tell(result.summary, *result.notes, *(f"Also failed: {brief(other)}" for other in result.other_failures))
     if script:
-        return _captured_name(result), script
+        return captured_name(result.origin), script
     if as_json:
         click.echo(json.dumps({"id": None, "result": ResultDocument.of(result).to_json()}, indent=2))
     if result.failure and result.status is Status.MINIMIZED:
@@ -146,11 +147,11 @@ def _capture(hints: Hints, options: Options, show_output: bool, as_json: bool) -
     sys.exit(result.exit_code)
 
 
-def _captured_name(result: Result) -> str:
+def captured_name(origin: Origin | None) -> str:
     """The server tells kernels of one name apart by their file, so the script is named after it."""
-    if not (result.origin and result.origin.source):
+    if not (origin and origin.source):
         return "captured.py"
-    module = re.sub(r"\W+", "_", result.origin.source.file.removesuffix(".py"))
+    module = re.sub(r"\W+", "_", origin.source.file.removesuffix(".py"))
     return f"captured_{module[-MODULE_CHARACTERS:]}.py"
 
 

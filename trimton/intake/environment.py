@@ -6,7 +6,7 @@ from itertools import starmap
 from typing import TypeVar
 
 from trimton.intake.comments import statements
-from trimton.intake.gpus import find_targets, named_targets
+from trimton.intake.gpus import find_targets, left_out_of, named_targets
 from trimton.intake.machines import find_machine
 from trimton.intake.releases import Choice, find_release, find_torch, named_release
 from trimton.intake.requirements import distributions_of, find_requirements, named_requirements
@@ -45,7 +45,7 @@ def read_environment(
     sources, texts = [(given, ""), (report, stated)], [given, f"{tidy(_ends(comments))}\n{report}"]
     problems: list[str] = []
     triton = named_release(hints.triton) if hints.triton else _first(find_release, sources, problems) or Choice(None)
-    gpus = (named_targets(hints.gpu), list[str]()) if hints.gpu else _own_target(compiles_for)
+    gpus = (named_targets(hints.gpu), list(left_out_of(hints.gpu))) if hints.gpu else _own_target(compiles_for)
     targets, about_targets = gpus or _first(_targets, sources, problems) or ((), [])
     named = named_requirements(hints.requirements)
     unpublished = find_unpublished("\n".join(texts))

@@ -44,6 +44,8 @@ _EXPECTS_CARD = re.compile(r"(?:\b(?:gpu|on|on an?|my|with an?|using an?)|\dx) $
 _NOT_THE_GPU = re.compile(r"supports cuda capabilities|arch_?list|nvcc architecture|gencode|^model name:", re.I)
 # Beside the listed ones: other chips of their families, and the next generations. The release knows if they exist.
 _UNLISTED = re.compile(r"sm_(?:88|1[0-4]\d)|gfx(?:94[01]|101[1-3]|103[0-6]|1[1-4]\d\d)")
+_MEMORY = re.compile(r"[\d.]+ ?[GM]i?B?", re.IGNORECASE)
+MOST_LISTED = 100
 _TRADEMARK = re.compile(r"\((?:r|tm)\)|[®™]", re.IGNORECASE)
 
 
@@ -55,6 +57,16 @@ def named_targets(name: str) -> tuple[Target, ...]:
     if not mentions:
         raise _unknown(name)
     return tuple(mention.value for mention in mentions)
+
+
+def left_out_of(names: str) -> Iterator[str]:
+    """A sentence for each entry of a list that `named_targets` passes over. A size, as in `H100, 80GB`, is none."""
+    for name in map(str.strip, names.split(",")[:MOST_LISTED]):
+        try:
+            if name and not _MEMORY.fullmatch(name):
+                named_targets(name)
+        except BadInput:
+            yield f'"{name[:40]}" names no GPU that can be simulated, so it was left out.'
 
 
 def find_targets(text: str, comments: str = "") -> list[Mention[Target]]:

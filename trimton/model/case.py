@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trimton.model.failure import Failure
 from trimton.model.targets import Target
+from trimton.model.trial import Incident
 
 # In the header of a script that was captured from code which is not trusted.
 STRANGERS_MARK = "Taken from someone else's text: read it before you run it."
@@ -90,6 +91,7 @@ class Case:
     trusted: bool = False  # the user's own script or command, and not an upload or code out of someone's text
     home: Path | None = None  # the folder of the user's own script
     parts: tuple[Part, ...] = ()  # tried in order until one fails
+    seen: Incident | None = None  # by a sweep of `command`, which is then not run again
 
     @property
     def source(self) -> str:

@@ -29,9 +29,9 @@ _NOT_THE_USERS = (Path(__file__).parent, Path(sysconfig.get_path("stdlib")))
 def origin_of(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any], project: Path) -> Origin:
     generation = getattr(kernel, GENERATION, None)
     if generation is None:
-        code = getattr(kernel, COPY_OF, kernel).fn.__code__
-        _, library, version = _package_of(file := Path(code.co_filename), project) or (None, None, None)
-        origin = Origin(kernel.fn.__name__, source_line(file, _line_of_def(code), project), library, version)
+        function = getattr(kernel, COPY_OF, kernel)
+        _, library, version = _package_of(Path(function.fn.__code__.co_filename), project) or (None, None, None)
+        origin = Origin(kernel.fn.__name__, definition_of(function, project), library, version)
         origin = replace(origin, copied=hasattr(kernel, COPY_OF))
     else:
         template = next((each.name for each in generation.operations([generation.template])), None)
@@ -42,6 +42,11 @@ def origin_of(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any], projec
         test=os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0][:TEXT_CHARACTERS] or None,
         config=_config(kernel, args, kwargs),
     )
+
+
+def definition_of(function: Any, project: Path) -> SourceLine:
+    code = function.fn.__code__
+    return source_line(Path(code.co_filename), _line_of_def(code), project)
 
 
 def failing_line(visited: list[tuple[str, int]], diagnostics: str, project: Path) -> SourceLine | None:

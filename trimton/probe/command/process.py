@@ -23,6 +23,9 @@ from ..exceptions import culprit, describe
 from ..facts import Facts
 from ..patching import after_import, around
 from ..request import Request
+from ..sweep.log import log
+from ..sweep.pytest_hooks import tests
+from ..sweep.records import Settings
 from ..watch import watch
 from .records import PROCESSES, SETTINGS, Record
 
@@ -57,16 +60,17 @@ class Process:
         self.journal = Record(self._own_folder())
         self._is_simulating = False
         self._incidents: Any = None
+        self._sweep: Any = None
 
     def _own_folder(self) -> Path:
         return self._folder / PROCESSES / f"{time.monotonic_ns():020}-{os.getpid()}"
 
     def after_fork(self) -> None:
-        if self._folder.exists():
+        if self._folder.exists() and not (self._sweep and self._sweep.is_compiler):
             self.journal.move_to(self._own_folder())
 
     def record(self, error: BaseException, test: str | None = None) -> None:
-        if self._incidents:
+        if self._incidents and not (self._sweep and self._sweep.claims(error)):
             self._incidents.record(error, test=test)
 
     def on_uncaught(self, hook: Callable[..., None], kind: type, error: BaseException, trace: Any) -> None:
@@ -99,6 +103,10 @@ class Process:
         if not watch.request.real:
             simulated.plug_in(self.settings["target"], self.journal)
             spawning.install()
+        if sweep := self.settings["sweep"]:
+            from ..sweep.session import Session
+
+            self._sweep = Session(self._folder, Settings(**sweep))
         if action := _EXECUTING.get(watch.request.action):
             atexit.register(importlib.import_module(action, __package__).join(watch.request, self.journal))
         self._incidents = Incidents(self.journal)
@@ -124,6 +132,9 @@ def join(folder: Path) -> None:
     watch.compile_errors = _Caught(process.journal)
     own_modules.are_in(Path(settings["folder"]))
     pytest_plugin.listen(process.record)
+    if settings["sweep"]:
+        log.open(folder)
+        tests.follow()
     around(sys, "excepthook", process.on_uncaught)
     hear_of_threads(process.record)
     os.register_at_fork(after_in_child=process.after_fork)

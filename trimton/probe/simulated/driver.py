@@ -45,8 +45,7 @@ class Launcher:
         pass
 
     def __call__(self, *args: Any, **_kwargs: Any) -> None:
-        if any(isinstance(size, float) for size in args[:3]):  # the grid
-            raise TypeError("'float' object cannot be interpreted as an integer")
+        check_grid(args[:3])
         if not contents.is_launching:  # of a kernel that was compiled ahead of time
             _after_launch(args[_LAUNCHERS_OWN:], ())
 
@@ -87,9 +86,18 @@ def simulate(run: Callable[..., Any], launch: Launch) -> Any:
         compiled = run(*launch.args, **launch.kwargs)
     finally:
         contents.is_launching = False
-    named = [launch.kwargs[name] for name in launch.kernel.arg_names if name in launch.kwargs]
-    _after_launch([*launch.args, *named], may_write(getattr(compiled, "asm", {}).get("ttir", "")))
+    pretend(launch, may_write(getattr(compiled, "asm", {}).get("ttir", "")))
     return compiled
+
+
+def check_grid(sizes: Iterable[Any]) -> None:
+    if any(isinstance(size, float) for size in sizes):
+        raise TypeError("'float' object cannot be interpreted as an integer")
+
+
+def pretend(launch: Launch, written: tuple[bool, ...]) -> None:
+    named = [launch.kwargs[name] for name in launch.kernel.arg_names if name in launch.kwargs]
+    _after_launch([*launch.args, *named], written)
 
 
 def _after_launch(arguments: Iterable[Any], written: tuple[bool, ...]) -> None:

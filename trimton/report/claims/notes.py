@@ -13,6 +13,7 @@ from trimton.model.records import FirstRun, Reason
 from trimton.model.stack import Stack
 from trimton.model.tests import WrittenTest
 from trimton.model.trial import INTERPRET
+from trimton.report.bisection import listed
 from trimton.report.claims.bisection import bisection_of, control_of
 from trimton.report.claims.loose_ends import is_closed
 from trimton.report.claims.omissions import OMISSIONS
@@ -30,7 +31,7 @@ def notes_of(evidence: Evidence) -> tuple[str, ...]:
         log = [each for each in log[start:] if isinstance(each, FirstRun)]
         start = 0
     said = (sentence for record in log[start:] for sentence in sentences(record, evidence))
-    return tuple(dict.fromkeys((*_tally(evidence), *said)))
+    return tuple(dict.fromkeys((*_tally(evidence), *said, *_untried_targets(evidence))))
 
 
 def caption(evidence: Evidence, failure: Failure, findings: Sequence[object]) -> list[str]:
@@ -52,6 +53,18 @@ def _tally(evidence: Evidence) -> Iterator[str]:
         pairs = zip(case.reported, case.occurrences, strict=True)
         counts = "; ".join(f"{count} of {describe(failure)}" for failure, count in pairs)
         yield f"The report shows {len(case.reported)} distinct failures: {counts}."
+
+
+def _untried_targets(evidence: Evidence) -> Iterator[str]:
+    """The first target of a list that fails ends the first runs, and only bisection goes on to the others."""
+    named = [target.name for target in evidence.case.environment.targets]
+    tried = {each.target for each in evidence.all(records.CleanRun)} | {
+        each.target for each in evidence.all(Observation)
+    }
+    tried |= {each.trial.target.name for each in evidence.all(FirstRun)}
+    untried = [name for name in named if name not in tried]
+    if evidence.failure and evidence.last(FirstRun) and len(named) > len(untried) > 0:
+        yield f"It was not tried on {listed(untried)}, since it fails on an earlier GPU of the list."
 
 
 @sentences.register

@@ -12,7 +12,8 @@ from trimton.model.targets import Target
 from trimton.model.trial import Incident, RecordedLaunch, Run, Trial
 from trimton.model.trouble import Cause, Trouble
 from trimton.probe.command.records import PROCESSES, Record
-from trimton.probe.facts import exit_words
+from trimton.probe.facts import Facts, exit_words
+from trimton.probe.origins import TEXT_CHARACTERS
 from trimton.probe.refusals import REFUSAL
 from trimton.probe.scratch import is_disk_full
 from trimton.runner.command.following import OUTPUT, Tell
@@ -37,11 +38,14 @@ _CRASHES = {
 
 
 def observe_command(case: Case, target: Target, runner: Runner, tell: Tell, how: Trial | None = None) -> Run:
+    if seen := case.seen:
+        incidents = _alone([seen], target, runner) or (replace(seen, launch=None),)
+        return Run(incidents, facts=Facts(launched=True))
     seconds = max(runner.options.host_seconds, BUDGET_SHARE * runner.options.budget)
     with tempfile.TemporaryDirectory(prefix="trimton-", ignore_cleanup_errors=True) as scratch:
         status = run_command(case, target, runner, Path(scratch).resolve(), seconds, tell, how)
         readings = list(_read_processes(Path(scratch)))
-        tail = _last_lines(Path(scratch, OUTPUT))
+        tail = last_lines(Path(scratch, OUTPUT))
     ended, caught, cut_off = (_merged([reading[part] for reading in readings]) for part in range(3))
     if how:  # what a card prints of a fault is in no process's record
         ended = replace(ended, output="\n".join(tail))
@@ -66,15 +70,30 @@ def observe_command(case: Case, target: Target, runner: Runner, tell: Tell, how:
         stopped = Trouble(Cause.SIMULATION, "The command was stopped before it had ended.")
         return replace(ended, gaps=(*ended.gaps, stopped))
     facts = replace(ended.facts, exit_message=exit_words(status) if status and not ended.left_out else None)
-    return replace(ended, facts=facts, trouble=ended.trouble or _trouble(ended, status, tail))
+    return replace(ended, facts=facts, trouble=ended.trouble or command_trouble(ended, status, tail))
+
+
+def incidents_by_test(scratch: Path) -> Iterator[tuple[str | None, Run]]:
+    """Each error that ended a test or a process as a run of its own, and then what the process stated."""
+    for folder in sorted((scratch / PROCESSES).iterdir()):
+        with contextlib.closing(Record(folder)) as record:
+            facts = [*record.facts.values(), {"ended": True}]
+            for incident in (*record.incidents.values(), *_crashes(record)):
+                test = incident.get("test") if isinstance(incident, dict) else None
+                yield test and str(test)[:TEXT_CHARACTERS], _read([{"ended": True}], [incident], is_disk_full(scratch))
+            yield None, _read(facts, [], is_disk_full=False)
+
+
+def _crashes(record: Record) -> list[dict[str, Any]]:
+    said = record.crash.text().partition("\n")[0]
+    return [{**record.snapshot(), "signal": name} for words, name in _CRASHES.items() if words in said]
 
 
 def _read_processes(scratch: Path) -> Iterator[tuple[Run, Run, Run]]:
     """How each ended, what it caught, and the launch that it was compiling when it was cut off."""
     for folder in sorted((scratch / PROCESSES).iterdir()):
         with contextlib.closing(Record(folder)) as record:
-            last, said = record.snapshot(), record.crash.text().partition("\n")[0]
-            crashes = [{**last, "signal": name} for words, name in _CRASHES.items() if words in said]
+            last, crashes = record.snapshot(), _crashes(record)
             unfinished = [{**last, "signal": _CUT_OFF}] if last["step"] and not crashes else []
             parts = ([*record.incidents.values(), *crashes], record.caught.values(), unfinished)
             facts = [*record.facts.values(), {"ended": True}]
@@ -126,7 +145,7 @@ def _alone(incidents: Sequence[Incident], target: Target, runner: Runner) -> tup
     )
 
 
-def _trouble(whole: Run, status: int, tail: list[str]) -> Trouble | None:
+def command_trouble(whole: Run, status: int, tail: list[str]) -> Trouble | None:
     if error := whole.facts.probe_error:
         return Trouble(
             Cause.MACHINE, f"The GPU could not be simulated in the command's Python: {error.splitlines()[-1]}"
@@ -145,7 +164,7 @@ def _trouble(whole: Run, status: int, tail: list[str]) -> Trouble | None:
     return None
 
 
-def _last_lines(output: Path) -> list[str]:
+def last_lines(output: Path) -> list[str]:
     with output.open("rb") as file:
         file.seek(max(0, output.stat().st_size - _TAIL_BYTES))
         return file.read().decode(errors="replace").strip().splitlines()

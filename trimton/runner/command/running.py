@@ -19,6 +19,7 @@ from trimton.model.trial import Trial
 from trimton.probe import pytest_plugin
 from trimton.probe.command.records import PROCESSES, SETTINGS
 from trimton.probe.scratch import scratch_variables
+from trimton.probe.sweep.records import Settings
 from trimton.runner.command.following import OUTPUT, Follower, Steps, Tell
 from trimton.runner.command.interpreter import own_release
 from trimton.runner.confinement.local_sandbox import LocalSandbox
@@ -32,16 +33,22 @@ _STARTUP = Path(trimton.probe.command.startup.__file__).parent
 
 
 def run_command(
-    case: Case, target: Target, runner: Runner, folder: Path, seconds: float, tell: Tell, how: Trial | None = None
+    case: Case,
+    target: Target,
+    runner: Runner,
+    folder: Path,
+    seconds: float,
+    tell: Tell,
+    how: Trial | None = None,
+    sweep: Settings | None = None,
 ) -> int | None:
     """Gives its exit status, or None if it had to be stopped. Its processes leave their records in `folder`.
 
     With `how`, its kernels are executed as that trial's would be.
     """
     (folder / PROCESSES).mkdir()
-    (folder / SETTINGS).write_text(
-        json.dumps({**_settings(case, target, runner), "request": _request(how, runner.options)})
-    )
+    settings = {"request": _request(how, runner.options), "sweep": sweep and asdict(sweep)}
+    (folder / SETTINGS).write_text(json.dumps({**_settings(case, target, runner), **settings}))
     deadline, steps, follower = time.monotonic() + seconds, Steps(folder), Follower(folder, tell)
     with _started(case, folder, runner.options, real=bool(how and how.real)) as process:
         while process.poll() is None and time.monotonic() < deadline:
@@ -69,9 +76,9 @@ def _settings(case: Case, target: Target, runner: Runner) -> dict[str, object]:
 
 
 def _request(how: Trial | None, options: Options) -> dict[str, object]:
+    limits = {"hang_seconds": options.hang_seconds, "memory_bytes": options.memory_bytes}
     if not how:
-        return {}
-    limits = {"hang_seconds": options.hang_seconds}
+        return {"limits": limits}
     return {"action": how.action, "real": how.real, "limits": limits, "records_launches": False, **how.details}
 
 

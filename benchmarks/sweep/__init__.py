@@ -1,0 +1,1 @@
+"""`trimton sweep` on real libraries."""
