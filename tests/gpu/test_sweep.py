@@ -15,9 +15,9 @@ def test_a_sweep_reports_the_resources_that_the_card_does_and_still_simulates(gp
     script = project.folder / project.copy("sweep/hungry.py")
     on_card = json.loads(subprocess.run([sys.executable, script], capture_output=True, check=True).stdout)
 
-    assert project.sweep(script, "--gpu", f"{gpu.target.name},gfx942,sm_75", "--no-minimize") in (0, 1)
+    assert project.sweep(script, "--gpu", f"{gpu.target.name},gfx942", "--no-minimize") == 0
 
-    own, amd, turing = (
+    own, amd = (
         [
             [each["shared_memory"], each["registers"], each["spills"]]
             for kernel in cell["kernels"]
@@ -25,7 +25,6 @@ def test_a_sweep_reports_the_resources_that_the_card_does_and_still_simulates(gp
         ]
         for cell in project.document["cells"]
     )
-    print(on_card, own, amd, turing, project.stdout, sep="\n")
     assert own == on_card
     assert any(spills for _, _, spills in on_card)
-    assert amd and turing and own not in (amd, turing)
+    assert len(amd) == len(own) and amd != own

@@ -69,11 +69,11 @@ def test_a_suite_keeps_its_meaning_and_a_second_sweep_compiles_nothing(project):
     (cell,) = first["cells"]
     assert failures(cell) == {("test_goes_on", "aborts", 22), ("test_goes_on", "undefined", 29)}
     assert sorted(group["kind"] for group in first["failures"]) == ["frontend_error", "llvm_error"]
-    compiled, caught = dict.fromkeys((64, 32, 16, 8), "compiled"), dict.fromkeys((48, 24, 12), "caught")
+    compiled, caught = dict.fromkeys((64, 32, 16, 8, 4), "compiled"), dict.fromkeys((48, 24, 12), "caught")
     assert outcomes(cell, "fill") == compiled | caught
     assert outcomes(cell, "tuned") == {64: "ruled_out", 16: "compiled", 32: "compiled"}
     assert [each["name"] for each in first["not_reached"]] == ["never_launched"]
-    assert [gap["test"] for gap in cell["gaps"]] == [f"{tests}::test_not_simulated"]
+    assert [gap["test"] for gap in cell["gaps"]] == [f"{tests}::test_cannot_run"]
     assert (cell["tests"][f"{tests}::test_xfail"], cell["tests"][f"{tests}::test_skipped"]) == ("xfailed", "skipped")
 
     assert project.sweep(tests, *ONE_CELL, "--baseline", "trimton-out/sweep.json", "--configs", "first") == 0

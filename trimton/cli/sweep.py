@@ -1,6 +1,7 @@
 """`trimton sweep`."""
 
 import contextlib
+import os
 import re
 import sys
 import threading
@@ -33,7 +34,7 @@ from trimton.sweep.claims import sweep_of
 from trimton.sweep.document import FILE_NAME, Group, Sweep
 from trimton.sweep.junit import to_junit
 from trimton.sweep.markdown import to_markdown
-from trimton.sweep.program import command_for, file_of
+from trimton.sweep.program import command_for, file_of, home_of
 from trimton.sweep.results import case_of, examples
 from trimton.sweep.running import Plan, Ran, run_cells
 from trimton.sweep.terminal import show_sweep
@@ -133,12 +134,9 @@ def _program(path: Path | None, requirements: tuple[str, ...]) -> tuple[Case, Pa
     """Its case, the folder to run it in, and its project's settings."""
     if source.has_command() == bool(path):
         raise click.UsageError(source.EITHER)
-    home = Path.cwd()
-    command = command_for(path) if path else source.command()
-    place = file_of(path).resolve() if path else home
-    configuration = matrix.read_configuration(project := matrix.project_of(place))
-    if not place.is_relative_to(home):
-        home = project or (place if place.is_dir() else place.parent)
+    place = Path(os.path.realpath(file_of(path))) if path else Path.cwd()
+    configuration, home = matrix.read_configuration(project := matrix.project_of(place)), home_of(place, project)
+    command = command_for(path, home) if path else source.command()
     return read_command(command, Hints(requirements=(*configuration.require, *requirements))), home, configuration
 
 

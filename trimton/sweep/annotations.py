@@ -32,8 +32,9 @@ def _place(failure: Occurrence, project: Path, workspace: Path) -> dict[str, str
     """In a library's kernel it is the line that calls the library."""
     origin = failure.origin or Origin("")
     for line in filter(None, (origin.failing, origin.source, origin.caller)):
-        if os.path.isfile(file := project / line.file) and file.is_relative_to(workspace):  # noqa: PTH113 (it may be too long)
-            return {"file": str(file.relative_to(workspace)), "line": str(line.line)}
+        for file in (project / line.file, project / "src" / line.file):  # the second, once it is installed
+            if os.path.isfile(file) and file.is_relative_to(workspace):  # noqa: PTH113 (the name may be too long)
+                return {"file": str(file.relative_to(workspace)), "line": str(line.line)}
     return {}
 
 

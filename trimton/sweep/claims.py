@@ -9,7 +9,7 @@ from trimton.masking import Masker
 from trimton.masking.results import masked_failure
 from trimton.model.failure import Failure
 from trimton.model.trial import Incident
-from trimton.probe.launches import Origin
+from trimton.probe.launches import Origin, SourceLine
 from trimton.sweep.document import Cell, Gap, Group, Kernel, Occurrence, Sweep
 from trimton.sweep.running import STOPPED, Ran
 
@@ -21,13 +21,13 @@ def sweep_of(ran: Sequence[Ran]) -> Sweep:
     incidents = [incident for each in ran for _, incident in each.seen.incidents]
     texts = [text for each in incidents for text in (each.failure.message, each.launch or "")]
     masker = Masker.learning_from(dict.fromkeys([*texts, *(gap.message for each in ran for gap in each.seen.gaps)]))
-    mask = functools.cache(lambda text: masker.prose(text.encode(errors="replace").decode()))
+    mask = functools.cache(lambda text: masker.prose(_encodable(text)))
     cells = tuple(_cell(each, masker, mask, is_idle=not any(other.seen.kernels for other in ran)) for each in ran)
     sweep = Sweep(1, cells, was_stopped=any(gap.message == STOPPED for each in ran for gap in each.seen.gaps))
     groups = {each.failure.signature: each for each in reversed(incidents)}
     ordered = (groups[signature] for signature in dict.fromkeys(each.failure.signature for each in incidents))
     failures = tuple(_group(each, sweep, masker) for each in ordered)
-    return replace(sweep, failures=failures, not_reached=tuple(_not_reached(ran, mask)))
+    return replace(sweep, failures=failures, not_reached=tuple(_not_reached(ran, masker, mask)))
 
 
 def subject(origin: Origin | None, test: str | None) -> tuple[str, str]:
@@ -53,7 +53,7 @@ def _cell(ran: Ran, masker: Masker, mask: _Mask, is_idle: bool) -> Cell:
         ran.label,
         ran.release.asked,
         ran.target.shared_memory,
-        tuple(_kernel(each, mask) for each in sorted(seen.kernels, key=lambda kernel: kernel.identity)),
+        tuple(_kernel(each, masker, mask) for each in sorted(seen.kernels, key=lambda kernel: kernel.identity)),
         tuple(failures.values()),
         tuple(gaps),
         {mask(test): state for test, state in seen.tests.items()},
@@ -64,13 +64,26 @@ def _cell(ran: Ran, masker: Masker, mask: _Mask, is_idle: bool) -> Cell:
 
 
 def _masked(incident: Incident, masker: Masker) -> Failure:
-    return masked_failure(replace(incident.failure, origin=incident.origin), masker)
+    if origin := incident.origin:
+        lines = {name: _line(getattr(origin, name), masker) for name in ("source", "caller", "failing")}
+        origin = replace(origin, test=origin.test and _encodable(origin.test), **lines)  # type: ignore[arg-type]
+    return masked_failure(
+        replace(incident.failure, message=_encodable(incident.failure.message), origin=origin), masker
+    )
 
 
-def _kernel(kernel: Kernel, mask: _Mask) -> Kernel:
+def _line(line: SourceLine | None, masker: Masker) -> SourceLine | None:
+    """Its file must still be found, so only a secret goes from that."""
+    return line and SourceLine(masker.secrets(_encodable(line.file)), line.line, masker.prose(_encodable(line.code)))
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _kernel(kernel: Kernel, masker: Masker, mask: _Mask) -> Kernel:
     variants = tuple(replace(each, message=each.message and mask(each.message)) for each in kernel.variants)
-    source = kernel.source and replace(kernel.source, code=mask(kernel.source.code))
-    return replace(kernel, source=source, variants=variants)
+    return replace(kernel, source=_line(kernel.source, masker), variants=variants)
 
 
 def _group(incident: Incident, sweep: Sweep, masker: Masker) -> Group:
@@ -81,8 +94,8 @@ def _group(incident: Incident, sweep: Sweep, masker: Masker) -> Group:
     return replace(group, cells=tuple(dict.fromkeys(cell.name for cell, _ in found)), tests=tuple(tests))
 
 
-def _not_reached(ran: Sequence[Ran], mask: _Mask) -> Iterator[Kernel]:
+def _not_reached(ran: Sequence[Ran], masker: Masker, mask: _Mask) -> Iterator[Kernel]:
     reached = {kernel.source for each in ran for kernel in each.seen.kernels}.union(*(each.seen.called for each in ran))
     defined = {origin.source: origin.kernel for each in ran for origin in each.seen.defined}
     kernels = (Kernel(name, source) for source, name in defined.items() if source not in reached)
-    return (_kernel(each, mask) for each in sorted(kernels, key=lambda kernel: kernel.identity))
+    return (_kernel(each, masker, mask) for each in sorted(kernels, key=lambda kernel: kernel.identity))

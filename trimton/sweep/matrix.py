@@ -1,5 +1,6 @@
 """Which cells a sweep has: from its options, or else from `[tool.trimton]` in pyproject.toml."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -36,7 +37,7 @@ class Release:
 
 def project_of(path: Path) -> Path | None:
     """The nearest folder, from `path` up, that has a pyproject.toml."""
-    return next((each for each in (path, *path.parents) if (each / _PROJECT_FILE).is_file()), None)
+    return next((each for each in (path, *path.parents) if os.path.isfile(each / _PROJECT_FILE)), None)  # noqa: PTH113 (a name may be too long)
 
 
 def read_configuration(project: Path | None) -> Configuration:

@@ -14,7 +14,15 @@ def file_of(path: Path) -> Path:
     return path if os.path.lexists(path) else Path(str(path).partition("::")[0])
 
 
-def command_for(path: Path) -> tuple[str, ...]:
+def home_of(place: Path, project: Path | None) -> Path:
+    """The folder to run in: the current one, unless `place` lies outside it or in a project of its own."""
+    here = Path.cwd()
+    if place.is_relative_to(here) and (not project or here.is_relative_to(project)):
+        return here
+    return project or (place if os.path.isdir(place) else place.parent)  # noqa: PTH112
+
+
+def command_for(path: Path, home: Path) -> tuple[str, ...]:
     file, whole = file_of(path), str(path.absolute())
     if not os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         case = read_case(file)
@@ -25,4 +33,5 @@ def command_for(path: Path) -> tuple[str, ...]:
             )
         if case.form is not Form.PYTEST and file == path:
             return sys.executable, whole
-    return sys.executable, "-m", "pytest", whole
+    # Given no path, pytest follows the project's `testpaths`.
+    return sys.executable, "-m", "pytest", *[whole] * (path.resolve() != home)

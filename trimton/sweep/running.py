@@ -16,6 +16,7 @@ from trimton.model.errors import CannotRun
 from trimton.model.options import Options
 from trimton.model.progress import Listener, Progress, Step
 from trimton.model.targets import Target
+from trimton.model.trouble import Trouble
 from trimton.pipeline import REPORTER
 from trimton.probe.sweep.records import COMPILED, WIDTH, Settings
 from trimton.reproduce.news import ACTIVITY_CHARACTERS, QUIET_SECONDS
@@ -27,6 +28,7 @@ from trimton.sweep.cache import Cache, salt_for
 from trimton.sweep.document import Gap
 from trimton.sweep.matrix import Release
 from trimton.sweep.observing import Seen, read_cell
+from trimton.sweep.wording import one_line
 
 STOPPED = "The sweep was stopped before this cell had ended."
 
@@ -66,8 +68,10 @@ def run_cells(plan: Plan, listener: Listener, stop: threading.Event) -> list[Ran
                     opened[release] = cells.open(release, target, jobs)
                 futures.append(pool.submit(cells.run, release, target, opened[release]))
             ran = [future.result() for future in futures]
-        except BaseException:
+        except BaseException as error:
             stop.set()
+            if isinstance(error, OSError):
+                raise Trouble.of(error).error() from None
             raise
     cells.cache.evict()
     return ran
@@ -135,7 +139,7 @@ class _Cells:
                 if output or now >= self._quiet_until:
                     self._quiet_until = now + QUIET_SECONDS
                     doing = str(activity or "starting")[:ACTIVITY_CHARACTERS].encode(errors="replace").decode()
-                    message = f"{self._ended} of {total} cells done. {name}: {doing}"
+                    message = f"{self._ended} of {total} cells done. {name}: {one_line(doing)}"
                     self._listener(Progress(Step.REPRODUCE, message, 0, now - self._started, None, output=output))
 
         return tell

@@ -52,8 +52,7 @@ def _show(console: Console, title: str, lines: Iterable[str]) -> None:
 
 
 def _text(line: str, style: str = "") -> Text:
-    """One line, which a CI runner cannot take for a command of its own."""
-    return Text(printable(" ".join(line.split())).replace("##[", "## [").replace("##vso[", "## vso["), style=style)
+    return Text(printable(wording.one_line(line)), style=style)
 
 
 def _style(entry: str) -> str:

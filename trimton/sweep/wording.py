@@ -14,6 +14,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def one_line(text: str) -> str:
+    """Which a CI runner cannot take for a command of its own."""
+    return " ".join(text.split()).replace("##[", "## [").replace("##vso[", "## vso[")
+
+
 def headline(sweep: Sweep) -> str:
     new = sum(not group.is_known for group in sweep.failures)
     known = len(sweep.failures) - new
@@ -90,7 +95,7 @@ def failures_of(kernel: Kernel, cell: Cell) -> list[Occurrence]:
     return [
         each
         for each in cell.failures
-        if each.origin and (each.origin.kernel, each.origin.source) == (kernel.name, kernel.source)
+        if each.origin and Kernel(each.origin.kernel, each.origin.source).identity == kernel.identity
     ]
 
 

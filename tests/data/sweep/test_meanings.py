@@ -51,6 +51,9 @@ def on_device():
         yield
 
 
+fill[(1,)](ones(), 4)  # while the tests are collected
+
+
 def test_values():
     fill[(1,)](x := ones(), 64)
     torch.testing.assert_close(x, 2 * ones())
@@ -96,6 +99,5 @@ def test_goes_on():
     fill[(1,)](ones(), 8)
 
 
-def test_not_simulated():
-    torch.cuda.memory._record_memory_history()
-    torch._C._cuda_emptyCache.missing
+def test_cannot_run():
+    import a_cuda_extension

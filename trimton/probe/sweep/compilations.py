@@ -55,12 +55,6 @@ class Compilations:
     def finish(self) -> None:
         self._wait(lambda: not self._running)
 
-    def disown(self) -> None:
-        """In a fork of the program, whose children they are not."""
-        for compiler, _ in self._running.values():
-            compiler.close()
-        self._running.clear()
-
     def restore_files(self, key: str, folder: Path) -> None:
         for name, text in self._known[key].files.items():
             if not (path := folder / Path(name).name).exists():

@@ -27,6 +27,7 @@ from .records import Compilation, Resources
 from .resources import resources_of
 
 CHECK_SECONDS = 0.5
+_WITHOUT_PASSES = ("frontend", "ptx", "cubin", "amdgcn", "hsaco")
 
 
 class Compiler:
@@ -97,7 +98,8 @@ class Compiler:
 
     def second_try(self) -> Compiler | None:
         """Once it has ended, if that was inside the compiler."""
-        if self._first or "resources" in self._news():
+        stage = (self._journal.step.get() or {}).get("stage")
+        if self._first or "resources" in self._news() or (self._exceeded and stage in _WITHOUT_PASSES):
             return None
         self.result()
         return Compiler(self._job, self)
@@ -129,7 +131,9 @@ class Compiler:
         with contextlib.suppress(ChildProcessError):  # the program reaps its children itself
             code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         news, last = self._news(), self._journal.snapshot()
-        self.close()
+        self._journal.close()
+        os.close(self._told.fd)
+        os.close(self._bell)
         known = {"resources": Resources(**news.get("resources", {})), "written": news.get("written", ())}
         if news.get("has_compiled"):
             return Compilation(**known, is_built=True), None
@@ -141,11 +145,6 @@ class Compiler:
         failing = SourceLine(**origin["failing"]) if origin.get("failing") else None
         error, is_built = news.get("error", ()), "resources" in news
         return Compilation(**known, reply=reply, failing=failing, error=error, is_built=is_built), script
-
-    def close(self) -> None:
-        self._journal.close()
-        os.close(self._told.fd)
-        os.close(self._bell)
 
     def _news(self) -> dict[str, Any]:
         return {name: value for each in self._told.values() for name, value in each.items()}

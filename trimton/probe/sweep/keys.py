@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import hashlib
 import inspect
 import os
@@ -40,15 +39,37 @@ def tritons_key(compile_kernel: Callable[..., Any], args: Any, kwargs: Any) -> s
     raise RuntimeError("This Triton compiles without asking its cache.")
 
 
-def key_of(tritons: str, launch: Launch | None, salt: str) -> str:
+class Keys:
     """Triton's own key misses a module's attributes, a function among the arguments, and most switches."""
-    given = [launch.kernel, *launch.args, *launch.kwargs.values()] if launch else []
-    sources = [source_of(each) for each in _functions(given)]
-    switches = sorted(
-        each for each in os.environ.items() if _SETTING.fullmatch(each[0]) and each[0] not in _DIFFERS_EACH_RUN
-    )
-    digest = hashlib.sha256(repr([salt, tritons, [text for text, _ in sources], switches]).encode()).hexdigest()
-    return UNREPEATABLE * any(text.startswith(UNREPEATABLE) for text, _ in sources) + digest
+
+    def __init__(self, salt: str) -> None:
+        self._salt = salt
+        self._sources: dict[int, _Source] = {}  # by the function's id
+        self._texts: dict[object, list[_Source]] = {}
+
+    def of(self, tritons: str, launch: Launch | None, is_config: bool = False) -> str:
+        """A kernel's globals are read when Triton would read them, but only once for an autotuner's configs."""
+        functions = list(functions_of(launch)) if launch else []
+        if (variant := (tritons, *map(id, functions))) not in self._texts:
+            if not is_config:
+                self.forget_sources()
+            self._texts[variant] = [self.source(each) for each in functions]
+        texts = [each.text for each in self._texts[variant]]
+        names = sorted(name for name in os.environ if _SETTING.fullmatch(name) and name not in _DIFFERS_EACH_RUN)
+        whole = [self._salt, tritons, texts, [(name, os.environ[name]) for name in names]]
+        return UNREPEATABLE * any(text.startswith(UNREPEATABLE) for text in texts) + _digest(whole)
+
+    def source(self, function: Any) -> _Source:
+        if id(function) not in self._sources:
+            self._sources[id(function)] = _Source(function)
+        return self._sources[id(function)]
+
+    def forget_sources(self) -> None:
+        self._sources.clear()
+
+
+def functions_of(launch: Launch) -> Iterator[Any]:
+    return _functions([launch.kernel, *launch.args, *launch.kwargs.values()])
 
 
 def _functions(values: Any) -> Iterator[Any]:
@@ -59,31 +80,32 @@ def _functions(values: Any) -> Iterator[Any]:
             yield from _functions(value)
 
 
-class _Sources(Definitions):
-    def __init__(self) -> None:
+class _Source(Definitions):
+    """Of a function with its helpers and globals, and where they are."""
+
+    def __init__(self, function: Any) -> None:
         super().__init__()
+        self.function = function  # so that its id stays its own
         self.reached: list[Any] = []
+        try:
+            self.source(function)
+        except Exception:  # it uses something that cannot be written down, and so cannot be compared
+            self.text = f"{UNREPEATABLE}{uuid.uuid4()}"
+            return
+        codes = (each.fn.__code__ for each in self.reached)
+        generated = tempfile.gettempdir() + os.sep  # anew in each run
+        places = [
+            (code.co_filename, code.co_firstlineno) for code in codes if not code.co_filename.startswith(generated)
+        ]
+        self.text = _digest([places, self.constants, self.functions])
 
     def _define(self, value: Any) -> None:
         self.reached += _functions([value])
         super()._define(value)
 
 
-def source_of(function: Any) -> tuple[str, list[Any]]:
-    """With its helpers and globals, and where they are; and those helpers. Triton too reads them only once."""
-    return _source_of(id(function), function.src, function)
-
-
-@functools.cache
-def _source_of(_identity: int, _text: str, function: Any) -> tuple[str, list[Any]]:
-    sources = _Sources()
-    try:
-        sources.source(function)
-    except Exception:  # it uses something that cannot be written down, and so cannot be compared
-        return f"{UNREPEATABLE}{uuid.uuid4()}", sources.reached
-    places = [f"{each.fn.__code__.co_filename}:{each.fn.__code__.co_firstlineno}" for each in sources.reached]
-    places = [each for each in places if not each.startswith(tempfile.gettempdir() + os.sep)]  # generated anew each run
-    return "\n".join([*places, *sources.constants, *sources.functions]), sources.reached
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
 @contextlib.contextmanager

@@ -36,7 +36,7 @@ from .compilations import Compilations
 from .compiler import Compiler
 from .errors import rebuilt
 from .handlers import may_be_caught
-from .keys import cached_under, key_of, source_of, tritons_key
+from .keys import Keys, cached_under, functions_of, tritons_key
 from .log import log
 from .pytest_hooks import tests
 from .records import Compilation, Event, Fate, Launched, Settings
@@ -65,9 +65,9 @@ class _Kernel:
 
 class Session:
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self._salt = settings.salt
+        self._keys = Keys(settings.salt)
         self._compilations = Compilations(folder, Path(settings.cache))
-        self._tuning = Tuning(settings.first_config)
+        self._tuning = Tuning(settings.first_config, self._keys.forget_sources)
         self._lock = threading.RLock()
         self._asking: Launch | None = None  # for its key
         self._key = ""  # of what a child is to compile
@@ -77,7 +77,7 @@ class Session:
         releases.around_stages(_stage)
         around(JITFunction, "__init__", self._define)
         atexit.register(self._finish)
-        os.register_at_fork(after_in_child=self._after_fork)
+        around(os, "fork", self._fork)
         self._may_go_ahead = True
         self._is_warm = self._is_warming = False
         gc.freeze()  # torch's objects, which every full collection would walk
@@ -99,10 +99,12 @@ class Session:
             self._compilations.finish()
         gc.freeze()  # or Python spends a second on taking torch apart
 
-    def _after_fork(self) -> None:
-        if not Compiler.current:
-            self._lock = threading.RLock()
-            self._compilations.disown()
+    def _fork(self, fork: Callable[[], int]) -> int:
+        """A fork of the program could not wait for these children, and its parent may never look again."""
+        with self._lock:  # the thread that forks has the same id in the child, which so inherits the lock
+            if not Compiler.current:
+                self._compilations.finish()
+            return fork()
 
     def _define(self, define: Callable[..., None], function: Any, *args: Any, **kwargs: Any) -> None:
         define(function, *args, **kwargs)
@@ -152,7 +154,8 @@ class Session:
                 return compile_kernel(*args, **kwargs)
             launch = self._asking or watch.launch or _launch_behind(args, kwargs)
             try:
-                key = key_of(tritons_key(compile_kernel, args, kwargs), launch, self._salt)
+                is_config = self._tuning.is_ahead or self._tuning.is_trying
+                key = self._keys.of(tritons_key(compile_kernel, args, kwargs), launch, is_config)
             except Exception:  # such as an option that is refused. The compiler raises it again, at once
                 return compile_kernel(*args, **kwargs)
             if self._asking:
@@ -175,11 +178,12 @@ class Session:
             self._told.add(key)
             log.write(Event(Launched(key, "started", origin, is_new=not self._compilations.known(key))))
             watch.activity.finish_kernel()
-        if launch and id(launch.kernel) not in self._told:
-            self._told.add(id(launch.kernel))
-            given = (each for each in (*launch.args, *launch.kwargs.values()) if isinstance(each, JITFunction))
-            reached = [each for function in (launch.kernel, *given) for each in source_of(function)[1]]
-            log.write(Event(called=[definition_of(each, watch.project) for each in reached if _is_own(each)]))
+            reached = [
+                each for given in (functions_of(launch) if launch else ()) for each in self._keys.source(given).reached
+            ]
+            if called := {definition_of(each, watch.project) for each in reached if _is_own(each)} - self._told:
+                self._told |= called
+                log.write(Event(called=list(called)))
 
         def compile_in_child() -> None:
             self._key = key

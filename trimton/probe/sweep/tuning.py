@@ -13,7 +13,8 @@ from ..patching import around
 
 
 class Tuning:
-    def __init__(self, first_config: bool) -> None:
+    def __init__(self, first_config: bool, on_start: Callable[[], None]) -> None:
+        self._on_start = on_start
         self.is_trying = False  # a config, which the autotuner may rule out
         self.is_ahead = False  # a launch only starts its compiler
         self._first_config = first_config
@@ -24,6 +25,7 @@ class Tuning:
 
     def _prune(self, prune: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         configs = prune(*args, **kwargs)
+        self._on_start()
         self._ahead, self._fitting = [] if self._first_config else list(configs), None
         return configs
 

@@ -83,7 +83,9 @@ def _request(how: Trial | None, options: Options) -> dict[str, object]:
 
 
 def _environment(case: Case, folder: Path, real: bool) -> dict[str, str]:
-    own = os.environ
+    own = {
+        name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"
+    }  # it would be an origin's
     return {
         **own,
         **case.environment.switches,
