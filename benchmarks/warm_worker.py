@@ -5,6 +5,8 @@ python -m benchmarks.warm_worker [--repeats N]
 
 import statistics
 import time
+from collections import defaultdict
+from contextlib import ExitStack
 
 import click
 import psutil
@@ -47,22 +49,21 @@ def job(api, number, release):
 @click.command(help=__doc__.partition("\n")[0])
 @click.option("--repeats", default=3)
 def main(repeats):
-    click.echo(
-        "| TRIMTON_WARM_TOOLCHAINS | To the first result, s | To the end, s | Idle memory, MB |\n|---|---|---|---|"
-    )
-    with Postgres() as postgres:
+    """The two workers take turns, so that both meet the same load on the machine."""
+    with ExitStack() as running:
+        postgres, fleets, times = running.enter_context(Postgres()), {}, defaultdict(list)
         for count in (0, 2):
-            with (
-                fleet_settings(postgres) as shared,
-                Api(**shared) as api,
-                Worker(slots=1, warm_toolchains=count, **shared) as worker,
-            ):
-                times = []
-                for number, release in enumerate([*RELEASES, *RELEASES[:1] * repeats]):
-                    memory = settle(worker)
-                    times.append(job(api, number, release))
-            first, whole = map(statistics.median, zip(*times[len(RELEASES) :], strict=True))
-            click.echo(f"| {count} | {first:.1f} | {whole:.1f} | {memory / 1e6:.0f} |")
+            shared = running.enter_context(fleet_settings(postgres))
+            worker = Worker(slots=1, warm_toolchains=count, **shared)
+            fleets[count] = running.enter_context(Api(**shared)), running.enter_context(worker)
+        for number, release in enumerate([*RELEASES, *RELEASES[:1] * repeats]):
+            for count, (api, _) in fleets.items():
+                memory = {each: settle(worker) for each, (_, worker) in fleets.items()}
+                times[count].append((*job(api, number, release), memory[count] / 1e6))
+    click.echo("| Warm toolchains | To the first result, s | To the end, s | Idle memory, MB |\n|---|---|---|---|")
+    for count, rows in times.items():
+        first, whole, megabytes = map(statistics.median, zip(*rows[len(RELEASES) :], strict=True))
+        click.echo(f"| {count} | {first:.1f} | {whole:.1f} | {megabytes:.0f} |")
 
 
 if __name__ == "__main__":
