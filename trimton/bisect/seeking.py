@@ -11,7 +11,7 @@ from trimton.bisect.workarounds import WorkaroundsSought
 from trimton.model.progress import Step
 from trimton.model.records import Reason
 from trimton.problems.bench import Bench
-from trimton.problems.compiler.script import at_allocation
+from trimton.problems.compiler.script import at_allocation, at_load
 from trimton.problems.problem import Problem
 from trimton.reduce.python.program import Program
 from trimton.runner.runner import Interrupted
@@ -22,7 +22,7 @@ KEPT_BACK_SHARE = 0.2  # of the budget, for what follows
 def seek_workarounds_first(problem: Problem) -> None:
     """Where a kernel is too large, a configuration that fits is worth more than a smaller kernel."""
     job, overflows = problem.job, at_allocation(problem.failure)
-    if not (overflows or (job.options.bisect and problem.failure.is_about_size)):
+    if not (overflows or (job.options.bisect and at_load(problem.failure))):
         return
     try:
         with job.runner.budget_moved_by(-KEPT_BACK_SHARE * job.options.budget):

@@ -13,6 +13,7 @@ from trimton.model.finding import Finding
 from trimton.model.observation import Code, Purpose, Verdict
 from trimton.model.records import Draft, FirstRun, FrozenKernel, GeneratedCode, Reason
 from trimton.model.trial import REPLAY, Incident, Run, Trial
+from trimton.problems.compiler.hang import HangReduction, slow_launch
 from trimton.problems.compiler.masked_script import check_masked_script
 from trimton.problems.compiler.module import ModuleReduction
 from trimton.problems.compiler.script import LAUNCH_NAME, ScriptReduction, at_load
@@ -78,8 +79,8 @@ class _CompilerProblem(Problem):
 class ScriptProblem(_CompilerProblem):
     def reductions(self) -> Iterator[Reduction[Any, Any]]:
         with self.job.runner.budget_moved_by(overtime(self.job)):
-            start = self._isolated if self.failure.is_about_size else None
-        yield (script := ScriptReduction(self.finding, self, start))
+            script = self._script_reduction()
+        yield script
         self.minimized, self.launch = script.minimized, script.launch
         if not self.confirm():
             return
@@ -92,6 +93,11 @@ class ScriptProblem(_CompilerProblem):
             self.job.omit(Reason.HOST_HAS_NO_MODULE)
         else:
             yield ModuleReduction(self.finding, self.minimized, Code.MODULE, self)
+
+    def _script_reduction(self) -> ScriptReduction:
+        if self.hangs and (slow := slow_launch(self.finding, self)):
+            return HangReduction(self.finding, self, slow)
+        return ScriptReduction(self.finding, self, self._isolated if at_load(self.failure) else None)
 
     def isolate_launch(self) -> bool:
         if start := self._isolated:
