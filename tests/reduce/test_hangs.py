@@ -1,4 +1,4 @@
-"""A compile hang is reduced on the slow step's cost. A model of that cost stands for the compiler, but in the last."""
+"""A compile hang is reduced on the slow step's cost. A model of that cost stands for the compiler, mostly."""
 
 import ast
 import random
@@ -13,6 +13,7 @@ from trimton.model.options import Options
 from trimton.model.targets import TARGETS
 from trimton.model.trial import Incident, Position, Run, Trial
 from trimton.probe.facts import Facts
+from trimton.problems.compiler.hang import slow_launch
 from trimton.problems.compiler.scales import Scale, repeated, scales_of
 from trimton.reduce.driver import reduce
 from trimton.reduce.python.program import Program
@@ -134,10 +135,14 @@ def test_only_numbers_that_the_compiler_sees_are_scales_and_positions_stay():
     assert "= 64\n    for _ in tl.static_range(5):\n        tl.store(" in repeated(program, 5).text
 
 
-def test_an_unrolled_loop_with_the_real_compiler():
-    script = launch("x = tl.load(p)", *NOISE, "for _ in tl.static_range(BLOCK):\n        x = x * x", "tl.store(p, x)", block=1 << 20)
-    with Forking("3.6.0", (), Options(jobs=1, bisect=False, hang_seconds=0.6, budget=3600)) as runner:
-        script, _ = minimized(script, runner)
-        again = runner.run(Trial.of_script(script, TARGETS["sm_90"]))
-    assert (again.failure.kind, again.failure.stage) == (Kind.COMPILE_HANG, "frontend")
-    assert "static_range" in script and "atomic" not in script
+def test_the_real_compilers_cost_is_measured_where_it_is_small():
+    script = launch(
+        "x = tl.load(p)", "for _ in tl.static_range(BLOCK):\n        x = x * x", "tl.store(p, x)", block=1 << 20
+    )
+    with Forking("3.6.0", (), Options(jobs=1, bisect=False, hang_seconds=0.5, budget=3600)) as runner:
+        problem = problem_in(script, "sm_90", runner)
+        slow = slow_launch(problem.finding, problem)
+        grown = slow.growth.grown(slow.start.program, slow.small, 2, most_repeats=1)
+        again = runner.run(Trial.of_script(grown.program.text, TARGETS["sm_90"]))
+    assert slow.small.scale == Scale((1 << 20,)) and slow.small.halvings > 4
+    assert problem.finding.incident_in(again)

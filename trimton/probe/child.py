@@ -72,7 +72,7 @@ class Child:
             return "memory"
         if sum(page.size for page in self.journal.pages) > OUTPUT_BYTES:
             return "output"
-        return self._exceeded_time(sum(process.cpu_seconds for process in tree))
+        return self._exceeded_time(processes.scripts_seconds(tree))
 
     def _exceeded_time(self, cpu_seconds: float) -> str | None:
         step, now = self.journal.step.get(), time.monotonic()

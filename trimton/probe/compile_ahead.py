@@ -8,7 +8,9 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import os
-from collections.abc import Iterator, Sequence
+import signal
+import sys
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from . import processes
@@ -18,24 +20,27 @@ from .watch import watch
 
 MOST_FORKS = 3  # each may hold a compiler's worth of the trial's memory
 
+_forks: list[int] = []
 
-@contextlib.contextmanager
-def compiling_ahead(tuner: Any, configs: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[None]:
-    """From the last config backwards, to meet the script. One with a hook may not be what is compiled, so it is left."""
+
+def start(tuner: Any, configs: Sequence[Any], kwargs: dict[str, Any]) -> None:
+    """From the last config backwards, to meet the script. A config's hook is the user's code, and runs only once."""
     ahead = [each for each in configs[:0:-1] if not each.pre_hook and hasattr(each, "all_kwargs")]
-    count = min(watch.request.spare_jobs, MOST_FORKS, len(ahead)) if os.nice(0) < processes.IDLE else 0
-    forks = [os.fork() or _compile(tuner, ahead[first::count], args, kwargs) for first in range(count)]
-    try:
-        yield
-    finally:
-        for pid in forks:  # To wait for one would add its time to the script's.
-            processes.kill(pid)
+    count = min(watch.request.spare_jobs, MOST_FORKS, len(ahead))
+    _forks.extend(os.fork() or _compile(tuner, ahead[first::count], kwargs) for first in range(count))
 
 
-def _compile(tuner: Any, configs: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> NoReturn:
+def stop() -> None:
+    """Without waiting for them, which would add their time to the script's."""
+    while _forks:
+        with contextlib.suppress(OSError):
+            os.kill(_forks.pop(), signal.SIGTERM)
+
+
+def _compile(tuner: Any, configs: Sequence[Any], kwargs: dict[str, Any]) -> NoReturn:
     try:
-        os.setpgid(0, 0)
-        os.nice(processes.IDLE - os.nice(0))
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # an exception ends its ptxas too
+        processes.mark_as_ahead()
         processes.die_with_parent()
         faulthandler.disable()
         for fd in (1, 2):
@@ -43,6 +48,6 @@ def _compile(tuner: Any, configs: Sequence[Any], args: tuple[Any, ...], kwargs: 
         watch.start(Request(watch.request.target, traced=False), Journal())
         for config in configs:
             with contextlib.suppress(Exception):  # it comes again, in its turn
-                tuner.fn.run(*args, **{**kwargs, **config.all_kwargs(), "warmup": True})
+                tuner.fn.run(*tuner.nargs.values(), **{**kwargs, **config.all_kwargs(), "warmup": True})
     finally:
         os._exit(0)

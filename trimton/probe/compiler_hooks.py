@@ -8,7 +8,7 @@ from typing import Any
 
 from triton.runtime.autotuner import Autotuner
 
-from . import ahead_of_time, expression_types, pass_tracing, releases, workarounds
+from . import ahead_of_time, compile_ahead, expression_types, pass_tracing, releases, workarounds
 from .capture.configs import distinguished
 from .capture.launch import Launch
 from .named_target import named_target
@@ -48,12 +48,14 @@ def _tune(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     try:
         return run(*args, **kwargs)
     finally:
+        compile_ahead.stop()
         watch.activity.finish_tuning()
         watch.configs = []
 
 
-def _prune(prune: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    configs = list(prune(*args, **kwargs))
+def _prune(prune: Callable[..., Any], tuner: Any, kwargs: dict[str, Any]) -> Any:
+    configs = list(prune(tuner, kwargs))
+    compile_ahead.start(tuner, configs, kwargs)
     watch.configs = distinguished(configs)
     return configs
 

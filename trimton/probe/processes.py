@@ -13,7 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CRASHES = (signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
+_AHEAD = b"trimton-ahead"  # the name of a fork that compiles ahead of the script
 _PR_SET_PDEATHSIG = 1
+_PR_SET_NAME = 15
 _PR_SET_CHILD_SUBREAPER = 36
 _libc = ctypes.CDLL(None)
 
@@ -24,6 +26,7 @@ class Process:
     parent: int
     cpu_seconds: float  # its own, and that of the children that it has waited for
     memory_bytes: int
+    is_ahead: bool = False
 
 
 class ProcessTable:
@@ -47,11 +50,27 @@ def _read(name: str) -> Process | None:
     if not name.isdigit():
         return None
     try:
-        fields = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()
+        head, _, rest = Path("/proc", name, "stat").read_bytes().rpartition(b")")
     except OSError:
         return None
+    fields = rest.split()
     cpu_seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
-    return Process(int(name), int(fields[1]), cpu_seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE"))
+    return Process(
+        int(name), int(fields[1]), cpu_seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE"), head.endswith(_AHEAD)
+    )
+
+
+def scripts_seconds(tree: Sequence[Process]) -> float:
+    """Of processor time, without what compiles ahead: that must not make the script's current step look slow."""
+    ahead: set[int] = set()
+    for each in tree[1:]:  # parents come first
+        if each.is_ahead or each.parent in ahead:
+            ahead.add(each.pid)
+    return sum(each.cpu_seconds for each in tree if each.pid not in ahead)
+
+
+def mark_as_ahead() -> None:
+    _libc.prctl(_PR_SET_NAME, _AHEAD, 0, 0, 0)
 
 
 def holds_more_than(limit: float, tree: Sequence[Process]) -> bool:

@@ -66,6 +66,7 @@ class Request:
 
     keep_whole_stage: bool = False  # keep the input of the failing stage, and not of its step
     watch_seconds: float | None = None  # the step that `stop_after` names is timed, and hangs after so long
+    spare_jobs: int = 0  # that may compile an autotuner's configs ahead of the script
     stack: bool = False  # record the return addresses of a crash in the compiler
     leave_out: str | None = None  # a pass. An empty name leaves none out, and lists those that run
     unrelated_variables: Sequence[str] = ()  # of the user's shell

@@ -70,7 +70,9 @@ def _run(trial: Trial, job: Job, may_move: bool = True) -> FirstRun:
     if case.command:
         run = observe_command(case, trial.target, runner, news.tell)
     else:
-        run = runner.follow(replace(trial, capture=True), news.tell)
+        run = runner.follow(
+            replace(trial, capture=True, details={**trial.details, "spare_jobs": job.options.jobs - 1}), news.tell
+        )
     if may_move and (target := chosen_target(run)):
         return _run(replace(trial, target=target), job, may_move=False)
     run = account_for_missing_files(run, job)

@@ -63,7 +63,7 @@ class Growth:
                 return None if smallest is None else SmallSize(scale, halvings, min(cost, limit), smallest)
             if cost is not None and smallest is None:
                 goal, smallest = max(goal, ABNORMAL * cost), halvings
-            halvings -= 2 if halvings > 2 and (cost or 0) < goal / 32 else 1
+            halvings -= 2 if halvings > 2 and (cost or 0) < goal / ABNORMAL else 1
         return None
 
     def grown(self, program: Program, small: SmallSize, seconds: float, most_repeats: int) -> Grown | None:

@@ -71,8 +71,9 @@ def slow_launch(finding: Finding, problem: Problem) -> SlowLaunch | None:
         return SlowLaunch(start, growth, small, small.seconds / ABNORMAL, bool(own))
     if not finding.incident_in(run := growth.run(program.text, growth.patience)):
         return None
-    # A step normally takes no longer than all those before it.
-    seconds = min(max(SHORTEST_SECONDS, run.cpu_seconds - growth.patience), growth.patience)
+    # A step normally takes no longer than all those before it. A ptxas that was killed is not in the run's time.
+    before = run.cpu_seconds - growth.patience * (run.cpu_seconds >= growth.patience)
+    seconds = min(max(SHORTEST_SECONDS, before), growth.patience)
     return SlowLaunch(Start(program.with_types(run.types), base), growth, small, seconds)
 
 
