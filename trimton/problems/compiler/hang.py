@@ -162,14 +162,17 @@ class HangReduction(ScriptReduction):
             is_fair = super().is_valid(program)
         else:
             smallest = self._small.scale.applied(program, self._small.most_halvings)
-            is_fair = not self._smallest_compiles or self._job.runner.run(self._start.trial(smallest)).passed
+            has_scale = smallest != program.text or not self._small.halvings
+            is_fair = has_scale and (not self._smallest_compiles or self._compiles(smallest))
         return is_fair and not (self._must_grow and self._grow(program, NARROW_MARGIN) is None)
 
     @functools.cached_property
     def _smallest_compiles(self) -> bool:
         script = self._small.scale.applied(self._start.program, self._small.most_halvings)
-        quick = replace(self._start.trial(script), hang_seconds=self._growth.patience)
-        return bool(self._small.halvings) and self._job.runner.run(quick).passed
+        return bool(self._small.halvings) and self._compiles(script)
+
+    def _compiles(self, script: str) -> bool:
+        return self._job.runner.run(replace(self._start.trial(script), hang_seconds=self._growth.patience)).passed
 
     def tighten(self, program: Program) -> bool:
         if (self._is_long and self._starts_unrolling(program)) or (self._is_endless and super().tighten(program)):
