@@ -121,3 +121,11 @@ def test_a_program_that_never_starts_is_bad_input(project):
     assert "status 1 before it launched" in project.stderr
     assert project.sweep(*ONE_CELL, "--", "no-such-program") == 2
     assert not (project.folder / "trimton-out").exists()
+
+
+def test_a_release_that_does_not_know_the_gpu_is_a_gap(project):
+    (project.folder / "clean.py").write_text(CLEAN)
+    (project.folder / "sizes.py").write_text("BLOCK = 64\n")
+    for _ in range(2):
+        assert project.sweep("clean.py", "--gpu", "sm_140", "--triton", "3.6.0") == 3
+        assert "Even a trivial kernel fails" in project.stdout

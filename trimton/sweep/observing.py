@@ -47,7 +47,7 @@ class Seen:
     compiled: int = 0
     cached: int = 0
     bad_input: str | None = None  # why the program never got going, where the user can mend that
-    seconds: float = 0
+    seconds: float = 0.0
 
 
 def read_cell(folder: Path, status: int | None, cache: Cache, options: Options) -> Seen:

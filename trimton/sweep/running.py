@@ -28,6 +28,7 @@ from trimton.sweep.cache import Cache, salt_for
 from trimton.sweep.document import Gap
 from trimton.sweep.matrix import Release
 from trimton.sweep.observing import Seen, read_cell
+from trimton.sweep.support import Support
 from trimton.sweep.wording import one_line
 
 STOPPED = "The sweep was stopped before this cell had ended."
@@ -84,6 +85,7 @@ class _Cells:
         self._listener = listener
         self._stop = stop
         self._lock = threading.Lock()
+        self._runners = threading.Lock()  # cells share them, and they take one caller at a time
         self._ended = 0
         self._started = self._quiet_until = time.monotonic()
 
@@ -105,17 +107,23 @@ class _Cells:
             seen = Seen(gaps=[Gap(STOPPED)])
         elif isinstance(job, CannotRun):
             seen = Seen(gaps=[Gap(str(job))])
-        elif target.is_amd and label.startswith("2."):
-            seen = Seen(gaps=[Gap(f"Triton {label} has no AMD backend. Its first release with one is 3.0.0.")])
         else:
-            seen = self._observe(target, job)
+            seen = self._observe_if_supported(target, job)
         with self._lock:
             self._ended += 1
         return Ran(release, label, target, replace(seen, seconds=time.monotonic() - started))
 
-    def _observe(self, target: Target, job: Job) -> Seen:
+    def _observe_if_supported(self, target: Target, job: Job) -> Seen:
+        salt = salt_for(job.runner.toolchain(job.case.environment.triton), target, self._plan.options)
+        support = Support(target, job.runner, self.cache, salt)
+        if not (lack := support.known_lack()):
+            seen = self._observe(target, job, salt)
+            with self._runners, contextlib.suppress(Interrupted, CannotRun):
+                lack = support.lack_behind(seen)
+        return Seen(gaps=[Gap(lack)]) if lack else seen
+
+    def _observe(self, target: Target, job: Job, salt: str) -> Seen:
         plan, runner, status = self._plan, job.runner, None
-        salt = salt_for(runner.toolchain(job.case.environment.triton), target, plan.options)
         settings = Settings(str(self.cache.folder), salt, plan.first_config)
         with tempfile.TemporaryDirectory(prefix="trimton-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch).resolve()
