@@ -1,6 +1,7 @@
 """Whole sweeps, with the real compiler. Each cell imports torch, so one sweep shows many things."""
 
 import json
+import sys
 from xml.etree import ElementTree
 
 import httpx
@@ -107,6 +108,13 @@ def test_a_clean_script_passes_until_a_constant_of_another_module_breaks_it(proj
     assert (result["status"], result["failure"]["signature"]) == ("minimized", group["signature"])
     assert result["origin"]["source"]["file"] == "clean.py"
     assert "tl.arange(0, " in (folder / "minimized.py").read_text()
+
+
+def test_tests_run_under_xdist(project):
+    (project.folder / "test_two.py").write_text("def test_one(): pass\ndef test_two(): pass\n")
+    command = (sys.executable, "-m", "pytest", "-p", "xdist.plugin", "-n", "1")
+    project.sweep(*ONE_CELL, "--timeout", "120", "--", *command)
+    assert list(project.document["cells"][0]["tests"].values()) == ["passed", "passed"]
 
 
 def test_a_program_that_is_cut_short_or_launches_nothing_is_not_green(project):

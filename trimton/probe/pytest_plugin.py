@@ -37,14 +37,15 @@ def listen(record: Callable[..., None]) -> None:
     hooks = (pytest_keyboard_interrupt, pytest_exception_interact, pytest_runtest_logstart, pytest_runtest_teardown)
     plugin = types.ModuleType(NAME, "PYTEST_DONT_REWRITE")
     vars(plugin).update({hook.__name__: hook for hook in hooks})
-    if watch.request.capture and not watch.request.real and "PYTEST_XDIST_WORKER" not in os.environ:
+    if watch.request.capture and not watch.request.real:
         vars(plugin).update(pytest_collection_finish=_outlive_crashes)
     sys.modules[NAME] = plugin
 
 
 def _outlive_crashes(session: Any) -> None:
     """The tests run in a fork. When one takes it down, another fork goes on with the next test."""
-    if len(session.items) < 2 or session.config.getoption("maxfail"):
+    # xdist replaces a worker that dies, and a fork would lack the thread that it is sent its tests by.
+    if hasattr(session.config, "workerinput") or len(session.items) < 2 or session.config.getoption("maxfail"):
         return
     started = memoryview(mmap.mmap(-1, 8)).cast("q")
     while True:

@@ -11,7 +11,7 @@ from trimton.runner.runner import Runner
 from trimton.sweep.cache import Cache
 from trimton.sweep.observing import Seen
 
-_NOT_THE_BACKENDS = ("frontend", "load", "host")  # stages
+_KERNELS_OWN = ("frontend", "load")  # stages whose failures no unknown GPU causes
 
 
 class Support:
@@ -28,13 +28,13 @@ class Support:
         return self._words(known.reply.get("message")) if known and known.reply else None
 
     def lack_behind(self, seen: Seen) -> str | None:
-        """Tries a trivial kernel, where the backend has only ever failed."""
+        """Tries a trivial kernel, where there are failures and nothing was built."""
         was_built = any(each.shared_memory is not None for kernel in seen.kernels for each in kernel.variants)
-        is_suspect = any(each.failure.stage not in _NOT_THE_BACKENDS for _, each in seen.incidents)
+        is_suspect = any(each.failure.stage not in _KERNELS_OWN for _, each in seen.incidents)
         if is_suspect and not was_built and not self._cache.use(self._key):
             run = self._runner.run(Trial.of_script(SCRIPT, self._target))
             if not run.trouble:
-                failure = run.failure and {"message": brief(run.failure)}
+                failure = {"message": brief(run.failure)} if run.failure else None
                 self._cache.keep(self._key, Compilation(reply=failure))
                 return self._words(failure["message"]) if failure else None
         return None
