@@ -77,7 +77,8 @@ def test_a_suite_keeps_its_meaning_and_a_second_sweep_compiles_nothing(project):
     assert [gap["test"] for gap in cell["gaps"]] == [f"{tests}::test_cannot_run"]
     assert (cell["tests"][f"{tests}::test_xfail"], cell["tests"][f"{tests}::test_skipped"]) == ("xfailed", "skipped")
 
-    assert project.sweep(tests, *ONE_CELL, "--baseline", "trimton-out/sweep.json", "--configs", "first") == 0
+    flags = ("--baseline", "trimton-out/sweep.json", "--configs", "first", "--timeout", "300")
+    assert project.sweep(*ONE_CELL, *flags, "--", sys.executable, "-m", "pytest", "-p", "xdist.plugin", "-n1") == 0
 
     (again,) = project.document["cells"]
     assert (again["compiled"], again["cached"]) == (0, cell["compiled"] - 1)
@@ -108,13 +109,6 @@ def test_a_clean_script_passes_until_a_constant_of_another_module_breaks_it(proj
     assert (result["status"], result["failure"]["signature"]) == ("minimized", group["signature"])
     assert result["origin"]["source"]["file"] == "clean.py"
     assert "tl.arange(0, " in (folder / "minimized.py").read_text()
-
-
-def test_tests_run_under_xdist(project):
-    (project.folder / "test_two.py").write_text("def test_one(): pass\ndef test_two(): pass\n")
-    command = (sys.executable, "-m", "pytest", "-p", "xdist.plugin", "-n", "1")
-    project.sweep(*ONE_CELL, "--timeout", "120", "--", *command)
-    assert list(project.document["cells"][0]["tests"].values()) == ["passed", "passed"]
 
 
 def test_a_program_that_is_cut_short_or_launches_nothing_is_not_green(project):

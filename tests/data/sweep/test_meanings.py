@@ -94,8 +94,10 @@ def test_tuned():
 def test_goes_on():
     with contextlib.suppress(Exception):
         aborts[(1,)](ones())
+    x = ones().requires_grad_()
+    x.register_hook(lambda gradient: undefined[(1,)](gradient) and None)
     with on_device():
-        undefined[(1,)](ones())
+        x.sum().backward()
     fill[(1,)](ones(), 8)
 
 

@@ -62,9 +62,12 @@ def _around(blocks: list[Any], frame: FrameType, line: int) -> Iterator[Any]:
 
 
 def _catches(block: Any, frame: FrameType, kind: type[BaseException] | None) -> bool:
+    module = str(frame.f_globals.get("__name__"))
+    is_toolchains = module.partition(".")[0] in _TOOLCHAIN and not module.startswith(_SUPPRESSING)
     if not hasattr(block, "handlers"):
-        return any(_may_suppress(_manager(item.context_expr, _scopes(frame))) for item in block.items)
-    is_toolchains = str(frame.f_globals.get("__name__")).partition(".")[0] in _TOOLCHAIN
+        return not is_toolchains and any(
+            _may_suppress(_manager(item.context_expr, _scopes(frame))) for item in block.items
+        )
     handlers = (each for each in block.handlers if not (is_toolchains and _raises_again(each.body[-1])))
     return any(_matches(each.type, frame, kind) for each in handlers)
 
