@@ -2,6 +2,7 @@
 
 import ast
 import random
+import re
 from pathlib import Path
 from textwrap import dedent, indent
 
@@ -27,7 +28,11 @@ from trimton.reduce.python.passes import (
     operations,
     parameters,
     pointers,
+    prints,
     shapes,
+    sharing,
+    slices,
+    spelling,
     statements,
     stores,
     unreached,
@@ -93,7 +98,7 @@ EXAMPLES = [
     (
         control_flow.simplify_ranges,
         script("for i in tl.range(0, 64, 8, num_stages=2):\n  tl.store(p, 1)"),
-        script("for i in tl.range(int32_arg, num_stages=2):\n  tl.store(p, 1)", "int32_arg, p", f"2, {TENSOR}"),
+        script("for i in tl.range(n, num_stages=2):\n  tl.store(p, 1)", "n, p", f"2, {TENSOR}"),
     ),
     (
         arguments.drop_masks,
@@ -108,9 +113,7 @@ EXAMPLES = [
     (
         values.cut_values,
         script("x = tl.exp(tl.arange(0, 4) * 1.0).to(tl.float16)\ntl.store(p, tl.sum(x))"),
-        script(
-            "x = tl.load(float16_ptr + tl.arange(0, 4))\ntl.store(p, tl.sum(x))", "float16_ptr, p", f"{HALF}, {TENSOR}"
-        ),
+        script("x = tl.load(ptr + tl.arange(0, 4))\ntl.store(p, tl.sum(x))", "ptr, p", f"{HALF}, {TENSOR}"),
     ),
     (
         values.replace_values,
@@ -135,7 +138,7 @@ EXAMPLES = [
     (
         helpers.inline_helpers,
         script("y = tl.load(p)\ntl.store(p, double(y) - y)", helper=DOUBLE),
-        script("y = tl.load(p)\ny_0_ = y + y\ntl.store(p, y_0_ - y)"),
+        script("y = tl.load(p)\ny2 = y + y\ntl.store(p, y2 - y)"),
     ),
     (
         variables.inline_variables,
@@ -214,9 +217,72 @@ EXAMPLES = [
         script("tl.atomic_cas(p, 0.0, 1.0)"),
     ),
     (
-        names.rename_invented,
-        script("row_1_ = tl.load(p)\ntl.store(p, row_1_)"),
-        script("row = tl.load(p)\ntl.store(p, row)"),
+        prints.print_values,
+        script("tl.store(p + tl.arange(0, 4), tl.arange(0, 4))"),
+        script("print('', tl.arange(0, 4))", "", ""),
+    ),
+    (
+        prints.print_converted_values,
+        script("tl.store(p, n)", "p, n", f"{HALF}, 5"),
+        script("print('', n.to(tl.float16))", "n", "5"),
+    ),
+    (
+        parameters.unpack_tuples,
+        script("print('', ns[2] + ns[0])", "ns", "(3, 4, 5)"),
+        script("print('', n2 + n)", "n, n2", "3, 5"),
+    ),
+    (prints.print_values, script("tl.store(p + 1, 0)"), script("print('', p + 1)")),
+    (
+        prints.store_instead_of_loading,
+        script("tl.store(p, tl.sum(tl.load(p + tl.arange(0, 4))))"),
+        script("tl.store(p + tl.arange(0, 4), 1)"),
+    ),
+    (stores.store_earlier_values, script("x = tl.load(p)\nprint('', x + 1)"), script("x = tl.load(p)\nprint('', x)")),
+    (
+        sharing.share_operands,
+        script("print('', tl.dot(tl.load(p + tl.arange(0, 2048)).reshape(64, 32), tl.zeros((32, 16), tl.float32)))"),
+        script("x = tl.load(p + tl.arange(0, 1024)).reshape(32, 32)\nprint('', tl.dot(x, x))"),
+    ),
+    (
+        sharing.reuse_variables,
+        script("total = 0\nfor i in range(4):\n  total += n\nprint('', total)", "n", "5"),
+        script("for i in range(4):\n  n += n\nprint('', n)", "n", "5"),
+    ),
+    (
+        dtypes.simplify_dtypes,
+        script("print('', tl.zeros([2], tl.int8) * tl.zeros([2], tl.int64))", "", ""),
+        script("x = tl.zeros([2], tl.int8)\nprint('', x * x)", "", ""),
+    ),
+    (
+        shapes.shrink_all_dimensions,
+        script("print('', tl.dot(tl.zeros((128, 64), tl.float32), tl.zeros((64, 32), tl.float32)))", "", ""),
+        script("print('', tl.dot(tl.zeros((64, 32), tl.float32), tl.zeros((32, 16), tl.float32)))", "", ""),
+    ),
+    (
+        shapes.drop_axes,
+        script("print('', tl.zeros((4, 8), tl.int32))", "", ""),
+        script("print('', tl.zeros([32], tl.int32))", "", ""),
+    ),
+    (
+        values.update_in_place,
+        script("for i in range(4):\n  n = tl.abs(n)\nprint('', n)", "n", "5"),
+        script("for i in range(4):\n  n += 1\nprint('', n)", "n", "5"),
+    ),
+    (
+        spelling.cast_by_arithmetic,
+        script("print('', n.to(tl.float32))", "n", "5"),
+        script("print('', n * 1.0)", "n", "5"),
+    ),
+    (spelling.assign_in_place, script("p = p + 1\ntl.store(p, 1)"), script("p += 1\ntl.store(p, 1)")),
+    (
+        spelling.choose_by_expression,
+        script("if n:\n  x = 1\nelse:\n  x = n\nprint('', x)", "n", "5"),
+        script("print('', 1 if n else n)", "n", "5"),
+    ),
+    (
+        slices.slice_by_data_flow,
+        script("x = tl.load(p)\n" + "".join(f"x = x * {each}\n" for each in range(1, 47)) + "tl.store(p, x)"),
+        script("x = tl.load(p)\n" + "".join(f"x = x * {each}\n" for each in range(21, 27)) + "tl.store(p, x)"),
     ),
     (
         names.rename,
@@ -262,7 +328,7 @@ EXAMPLES = [
     (
         variables.name_repeated_values,
         script("tl.store(p, tl.load(p) * tl.load(p))"),
-        script("shared_105_10_ = tl.load(p)\ntl.store(p, shared_105_10_ * shared_105_10_)"),
+        script("x = tl.load(p)\ntl.store(p, x * x)"),
     ),
 ]
 ROWS = "tl.SliceLayout(0, tl.BlockedLayout([1, 2], [4, 8], [2, 2], [1, 0]))"
@@ -352,6 +418,16 @@ def test_any_compatible_edits_of_a_pass_leave_valid_python(real):
             ast.parse(splice(real.text, first_compatible(chance.sample(edits, len(edits)), count)))
             tried += 1
     assert tried > 80
+
+
+def test_every_name_that_an_edit_brings_in_is_readable(real):
+    def names_in(text):
+        return set(re.findall(r"\b[a-zA-Z_]\w*", text))
+
+    edits = (edit for step in sorted(ALL_PASSES, key=lambda step: step.__name__) for edit in step(real))
+    new = {name for edit in edits for patch in edit.patches for name in names_in(patch.text)} - names_in(real.text)
+    assert new
+    assert [name for name in new if re.search(r"\d_|_\d|_$", name) and name != "_"] == []
 
 
 @pytest.mark.parametrize(

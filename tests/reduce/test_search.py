@@ -160,3 +160,11 @@ def test_a_pass_is_charged_with_its_trials_and_credited_with_its_wins():
     stats = search.stats["delete_letters"]
     assert (stats.wins, stats.removed) == (len(search.history) - 1, 3)
     assert stats.trials >= len(bench.tried) > stats.wins
+
+
+@pytest.mark.parametrize(("restarts_from", "result"), [(None, "bcd"), (4, "bcd"), (3, "a")])
+def test_a_long_result_gets_a_second_search_in_the_other_order(restarts_from, result):
+    bench = Bench(lambda text: FAILURE if "a" in text or "bcd" in text else None)
+    search = Search(Letters("abcd"), TrialJudge(bench, lambda program: program.text, shows_failure))
+    search.run(Schedule([], [[Pass(delete_letters)]], restarts_from=restarts_from))
+    assert (search.history[0].text, search.current.text) == ("abcd", result)

@@ -120,3 +120,11 @@ def test_an_assertion_is_quoted_as_it_was_printed():
 )
 def test_a_type_that_the_gpu_lacks_is_no_compiler_bug(message, owner):
     assert likely_owner(Failure(Kind.PTXAS_ERROR, "cubin", None, f"ptxas error: {message}", ""))[0] == owner
+
+
+def test_a_tensor_that_two_arguments_share_is_fitted_too(runner):
+    kernel = "@triton.jit\ndef k(a, b):\n    tl.store(a + tl.arange(0, 8), tl.load(b))\n"
+    launch = "t = torch.empty(1, device='cuda')\nk[1,](t, t)\n"
+    program = Program.parse(f"import torch\nimport triton\nimport triton.language as tl\n{kernel}{launch}", True)
+    found, _ = fit_tensors(program, lambda text: Trial.of_script(text, TARGETS["sm_90"]), ["3.6.0"], runner)
+    assert found.text.endswith("k[1,](torch.empty(8, device='cuda'), torch.zeros(1, device='cuda'))\n")

@@ -7,7 +7,8 @@ of jobs nor their timing changes it.
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
 from typing import Generic, Protocol, Self, TypeVar
 
 from trimton.model.records import PassStats
@@ -50,12 +51,17 @@ class Pass(Generic[P]):
     def name(self) -> str:
         return self.edits.__name__
 
+    def reversed(self) -> "Pass[P]":
+        return replace(self, edits=wraps(self.edits)(lambda program: list(self.edits(program))[::-1]))
+
 
 @dataclass(frozen=True)
 class Schedule(Generic[P]):
     opening: Sequence[Pass[P]]  # run once
     tiers: Sequence[Sequence[Pass[P]]]  # a tier runs only when those before it have nothing left
     closing: Sequence[Pass[P]] = ()  # run once
+    # A result this long may be stuck on an early choice, so the tiers run once more, with each pass's edits reversed.
+    restarts_from: int | None = None
 
 
 class Search(Generic[P]):
@@ -75,14 +81,31 @@ class Search(Generic[P]):
 
     def run(self, schedule: Schedule[P]) -> None:
         self._sweep(schedule.opening)
+        opened = list(self.history)
+        self._settle(schedule.tiers)
+        if schedule.restarts_from and schedule.restarts_from <= self.current.length < opened[-1].length:
+            self._restart(opened, schedule.tiers)
+        self._sweep(schedule.closing)
+
+    def _settle(self, tiers: Sequence[Sequence[Pass[P]]]) -> None:
         # An edit that failed is left alone until all else is done, then gets another chance on the smaller program.
-        self._descend(schedule.tiers)
+        self._descend(tiers)
         swept = None
         while self.current is not swept:
             swept = self.current
             self._failed.clear()
-            self._descend(schedule.tiers)
-        self._sweep(schedule.closing)
+            self._descend(tiers)
+
+    def _restart(self, history: list[P], tiers: Sequence[Sequence[Pass[P]]]) -> None:
+        """In a search of its own, so that this one's result stands until a better one is found."""
+        other = Search(history[0], self._judge)
+        other.history, other._valid_up_to, other.stats = history, len(history), self.stats
+        other._descend([[step.reversed() for step in tier] for tier in tiers])
+        if other.current.length < self.current.length:
+            self.history, self._valid_up_to = other.history, len(other.history)
+            self._on_win(self.current, "restart")
+            self._failed.clear()
+            self._settle(tiers)
 
     def resume(self, history: Sequence[P]) -> None:
         """Takes up an earlier search of the same start, as far as that is valid now."""

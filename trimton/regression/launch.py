@@ -10,7 +10,7 @@ from trimton.model.targets import Target
 from trimton.model.toolchain import build_order
 from trimton.model.trial import Trial
 from trimton.probe.facts import Facts, Output
-from trimton.problems.compiler.bounds import MOST_INTERPRETERS, OLDEST_INTERPRETER, SECONDS
+from trimton.problems.compiler.bounds import MOST_INTERPRETERS, OLDEST_INTERPRETER, SECONDS, with_own_tensors
 from trimton.reduce.edit import Edit, Patch, splice
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.syntax import called_name
@@ -32,7 +32,7 @@ class Launch:
 
 def safe_launch(script: str, target: Target, releases: Sequence[str], runner: Runner) -> Launch:
     """What the interpreter has not seen to end within its tensors is compiled, and not launched."""
-    program = Program.parse(script, captured=True)
+    program = with_own_tensors(Program.parse(script, captured=True))
     assert program.launch
     zeroed = _refilled(program, [_remade(program, call, "zeros") for call in _tensors(program)])
     able = [each for each in dict.fromkeys(releases) if build_order(each) >= build_order(OLDEST_INTERPRETER)]

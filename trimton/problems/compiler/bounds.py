@@ -10,7 +10,7 @@ from trimton.model.trial import Trial
 from trimton.probe.reports import Interpreted
 from trimton.reduce.edit import Edit, Patch, splice
 from trimton.reduce.python.program import Program
-from trimton.reduce.python.syntax import called_name
+from trimton.reduce.python.syntax import assigned_name, called_name, loads
 from trimton.runner import card_trials
 from trimton.runner.runner import Runner
 
@@ -43,6 +43,26 @@ def fit_tensors(
     program: Program, trial_of: Callable[[str], Trial], releases: Iterable[str], runner: Runner
 ) -> tuple[Program | None, str]:
     """Without one, says why. Each release's interpreter knows its own language, so each gets a try."""
+    apart = with_own_tensors(program)
+    fitted, obstacle = _fit(apart, trial_of, releases, runner)
+    return (program if fitted and fitted.text == apart.text else fitted), obstacle
+
+
+def with_own_tensors(program: Program) -> Program:
+    """Each argument is made where it is passed, so that it can have a size and contents of its own."""
+    made = {
+        name: statement
+        for statement in program.tree.body
+        if isinstance(statement, ast.Assign) and (name := assigned_name(statement)) and list(_tensors(statement.value))
+    }
+    uses = [use for use in loads(program.launch or ast.Pass()) if use.id in made]
+    edit = Edit(tuple(program.patch(use, program.source(made[use.id].value)) for use in uses), "own")
+    return (program.edited([edit]) if uses else None) or program
+
+
+def _fit(
+    program: Program, trial_of: Callable[[str], Trial], releases: Iterable[str], runner: Runner
+) -> tuple[Program | None, str]:
     tensors = list(_tensors(program.launch)) if program.launch else []
     if all(tensor.is_described for tensor in tensors):
         return program, ""

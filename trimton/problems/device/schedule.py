@@ -17,7 +17,6 @@ from trimton.reduce.python.passes import (
     dtypes,
     helpers,
     launch,
-    names,
     operations,
     parameters,
     pointers,
@@ -133,7 +132,7 @@ def _schedule(
         *polish,
         _in_kernels(inline_unnamed_steps),
     ]
-    return Schedule(opening, [first, second, third], [Pass(names.rename_invented, may_grow=True)])
+    return Schedule(opening, [first, second, third])
 
 
 def unwrap_faulting_iteration(program: Program) -> Iterator[Edit]:

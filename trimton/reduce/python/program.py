@@ -178,9 +178,18 @@ class Program:
             start, end = start - 1, end + 1
         return Patch(start, end + 2 * self.text.startswith(", ", end), "")
 
-    def unused_name(self, stem: str) -> str:
-        numbered = (f"{stem}{number or ''}" for number in itertools.count())
-        return next(name for name in numbered if name not in self._names)
+    def unused_name(self, *choices: str, idea: Hashable = None) -> str:
+        """The first choice that is free, or else the last with a number. Edits for one `idea` get the same name and
+        others never do, so that any of them can be tried together."""
+        if (choices, idea) not in self._invented:
+            numbered = itertools.chain(choices, (f"{choices[-1]}{number}" for number in itertools.count(2)))
+            taken = {*self._names, *self._invented.values()}
+            self._invented[choices, idea] = next(name for name in numbered if name not in taken)
+        return self._invented[choices, idea]
+
+    @cached_property
+    def _invented(self) -> dict[Hashable, str]:
+        return {}
 
     @cached_property
     def _names(self) -> set[str]:

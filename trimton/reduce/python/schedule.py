@@ -16,7 +16,11 @@ from trimton.reduce.python.passes import (
     operations,
     parameters,
     pointers,
+    prints,
     shapes,
+    sharing,
+    slices,
+    spelling,
     statements,
     stores,
     unreached,
@@ -38,6 +42,7 @@ _OPENING: list[Pass[Program]] = [
     Pass(variables.split_unpacking, bulk=True, may_grow=True),
     Pass(pointers.collapse_pointers, bulk=True),
     Pass(constants.fold_constants, bulk=True, may_grow=True),
+    Pass(slices.slice_by_data_flow),
     Pass(stores.halve_by_storing),
 ]
 _CUTS: list[Pass[Program]] = [
@@ -45,6 +50,7 @@ _CUTS: list[Pass[Program]] = [
     Pass(statements.delete_statements),
     Pass(control_flow.unwrap_blocks),
     Pass(values.cut_values),
+    Pass(prints.print_values),
     Pass(operations.bypass_operations),
     Pass(pointers.collapse_pointers, bulk=True),
     Pass(control_flow.simplify_ranges),
@@ -57,6 +63,10 @@ _TRIMS: list[Pass[Program]] = [
     Pass(control_flow.keep_one_branch),
     Pass(stores.store_earlier_values),
     Pass(stores.simplify_stores),
+    Pass(prints.print_converted_values),
+    Pass(prints.store_instead_of_loading),
+    Pass(values.update_in_place),
+    Pass(sharing.reuse_variables),
     Pass(arguments.drop_arguments),
     Pass(shapes.make_scalar),
     Pass(operations.hoist_operands),
@@ -67,6 +77,7 @@ _TRIMS: list[Pass[Program]] = [
     Pass(constants.inline_constants),
     Pass(helpers.inline_helpers),
     Pass(parameters.drop_unused_parameters, bulk=True),
+    Pass(parameters.unpack_tuples),
     Pass(parameters.drop_annotations),
     Pass(launch.drop_options, bulk=True),
     Pass(launch.shrink_launch, bulk=True),
@@ -80,7 +91,12 @@ _POLISH: list[Pass[Program]] = [
     Pass(arguments.drop_keyword_names, bulk=True),
     Pass(constants.simplify_literals, bulk=True),
     Pass(launch.simplify_scalars),
+    Pass(sharing.share_operands),
+    Pass(shapes.shrink_all_dimensions),
     Pass(shapes.shrink_dimensions),
+    Pass(spelling.cast_by_arithmetic),
+    Pass(spelling.choose_by_expression),
+    Pass(spelling.assign_in_place, bulk=True),
     Pass(variables.name_repeated_values),
     Pass(variables.inline_variables),
 ]
@@ -90,9 +106,12 @@ _CLOSING: list[Pass[Program]] = [
     Pass(names.rename, bulk=True, may_grow=True),
 ]
 
-FOR_LAUNCH = Schedule(_OPENING, [_CUTS, _TRIMS, _POLISH], _CLOSING)
-# It keeps the kernel's first statements as they are, so it needs no control.
-FOR_LONG_KERNEL: Schedule[Program] = Schedule([Pass(stores.halve_by_storing)], [])
+# A restart takes about as many trials again, and on a shorter result it has hardly ever won.
+RESTART_TOKENS = 140
+
+FOR_LAUNCH = Schedule(_OPENING, [_CUTS, _TRIMS, _POLISH], _CLOSING, restarts_from=RESTART_TOKENS)
+# It keeps statements as they are, so it needs no control.
+FOR_LONG_KERNEL: Schedule[Program] = Schedule([Pass(slices.slice_by_data_flow), Pass(stores.halve_by_storing)], [])
 
 
 def for_script(direct_calls: Sequence[str]) -> Schedule[Program]:

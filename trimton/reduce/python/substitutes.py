@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 
 from trimton.reduce.edit import Edit, Patch
+from trimton.reduce.python.naming import names_for
 from trimton.reduce.python.program import Program, Site
 from trimton.reduce.python.syntax import Assignment, child_blocks, head, targets
 from trimton.reduce.python.types import Constant, Tensor, Type
@@ -98,7 +99,7 @@ class Substitutes:
         argument = empty_tensor(torch_dtype(wanted.dtype)) if wanted.pointer else _PLAIN_SCALARS.get(dtype)
         if self._function is not program.entry or not program.launch or not argument:
             return None
-        name = program.unused_name(f"{dtype}_{'ptr' if wanted.pointer else 'arg'}")
+        name = program.unused_name(*names_for(wanted, is_parameter=True), idea=wanted)
         header = f"def {self._function.name}("
         in_definition = program.text.index(header, program.span(self._function)[0]) + len(header)
         in_launch = program.span(program.launch.func)[1] + 1

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 Block = list[ast.stmt]
 Assignment = ast.Assign | ast.AugAssign | ast.AnnAssign
 
+_ALONG_AXES = ("sum", "max", "min", "reduce", "cumsum", "cumprod", "associative_scan", "histogram", "trans")
+
 
 def reads(node: ast.AST) -> set[str]:
     names = {name.id for name in loads(node)}
@@ -106,6 +108,12 @@ def called_name(node: ast.AST) -> str:
     if not isinstance(node, ast.Call):
         return ""
     return getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+
+
+def needs_axes(node: ast.AST) -> bool:
+    """Whether it works only on operands of the rank that they have."""
+    name = called_name(node)
+    return isinstance(node, ast.Subscript) or "dot" in name or name in _ALONG_AXES
 
 
 def head(node: ast.AST) -> str:

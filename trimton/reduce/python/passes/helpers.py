@@ -12,12 +12,11 @@ from trimton.reduce.python.syntax import bind, callee, defaults, is_kernel, read
 
 def inline_helpers(program: Program) -> Iterator[Edit]:
     functions = [node for node in program.tree.body if isinstance(node, ast.FunctionDef) and _is_inlinable(node)]
-    copies = itertools.count()
     for function in functions:
         calls = [site for site in program.sites if _calls(site, function)]
         # A call among another's arguments is copied along with them, and inlined next time.
         outermost = [site for site in calls if not any(site.node in ast.walk(o.node) for o in calls if o is not site)]
-        inlined = [_inline(program, site, function, next(copies)) for site in outermost]
+        inlined = [_inline(program, site, function) for site in outermost]
         if inlined and all(inlined):
             yield Edit(tuple(itertools.chain(*inlined)), function.name)
 
@@ -33,14 +32,14 @@ def _calls(site: Site, function: ast.FunctionDef) -> bool:
     return is_call and callee(site.node) == function.name and bool(site.function) == is_kernel(function)  # type: ignore[arg-type]
 
 
-def _inline(program: Program, site: Site, function: ast.FunctionDef, copy_number: int) -> list[Patch]:
+def _inline(program: Program, site: Site, function: ast.FunctionDef) -> list[Patch]:
     assert isinstance(site.node, ast.Call)
     given = bind(function, site.node)
     if given is None or program.source(site.statement).startswith("elif"):
         return []
     arguments = defaults(function) | {n: a.value if isinstance(a, ast.keyword) else a for n, a in given.items()}
     assigned = writes(function)
-    names: dict[str, ast.expr] = {n: ast.Name(program.unused_name(f"{n}_{copy_number}_")) for n in assigned}
+    names: dict[str, ast.expr] = {n: ast.Name(program.unused_name(n, idea=site.node)) for n in sorted(assigned)}
     lines = []
     for name, argument in arguments.items():
         if name in assigned:

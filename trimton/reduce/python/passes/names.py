@@ -2,27 +2,12 @@
 
 import ast
 import itertools
-import re
 from collections.abc import Iterator
 
 from trimton.reduce.edit import Edit, Patch
+from trimton.reduce.python.naming import NAMES, role_of
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.syntax import called_name, reads, statements, writes
-from trimton.reduce.python.types import Constant, Opaque, Tensor, Type
-
-_NAMES = {
-    "pointer": ("ptr", "ptr"),
-    "pointers": ("ptrs", "ptrs"),
-    "descriptor": ("desc", "desc"),
-    "mask": ("mask", "mask"),
-    "accumulator": ("acc", "acc"),
-    "offsets": ("offs", "offs"),
-    "counter": ("i", "j", "k", "i"),
-    "count": ("n", "m", "n"),
-    "value": ("x", "y", "z", "u", "v", "w", "x"),
-    "tensor": ("t", "t"),
-}
-_INVENTED = re.compile(r"(\w+?)(?:_\d+_?)+_\d*")
 
 
 def rename(program: Program) -> Iterator[Edit]:
@@ -41,19 +26,6 @@ def rename(program: Program) -> Iterator[Edit]:
         yield Edit(_renamed(program, program.tree, names), "tensors")
 
 
-def rename_invented(program: Program) -> Iterator[Edit]:
-    """Only what inlining and sharing made up, for a result that keeps the reporter's own names."""
-    for kernel in program.kernels:
-        taken, names = {*reads(kernel), *writes(kernel)}, {}
-        for name, by_role in _local_names(program, kernel).items():
-            if invented := _INVENTED.fullmatch(name):
-                stem = by_role if invented[1] == "shared" else invented[1]
-                options = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
-                names[name] = next(option for option in options if option not in taken)
-                taken.add(names[name])
-        yield Edit(_renamed(program, kernel, names), kernel.name)
-
-
 def _renamed(program: Program, scope: ast.AST, names: dict[str, str]) -> tuple[Patch, ...]:
     patches = []
     for node in ast.walk(scope):
@@ -68,7 +40,7 @@ def _renamed(program: Program, scope: ast.AST, names: dict[str, str]) -> tuple[P
 def _local_names(program: Program, kernel: ast.FunctionDef) -> dict[str, str]:
     roles: dict[str, str | None] = {}
     for parameter in kernel.args.args:
-        roles[parameter.arg] = _role(program.type_of(parameter, kernel), is_parameter=True)
+        roles[parameter.arg] = role_of(program.type_of(parameter, kernel), is_parameter=True)
     for statement in statements(kernel):
         _add_roles(program, kernel, statement, roles)
     taken = (reads(kernel) - set(roles)) | {name for name, role in roles.items() if role is None}
@@ -90,24 +62,9 @@ def _add_roles(program: Program, kernel: ast.FunctionDef, statement: ast.stmt, r
         for node in ast.walk(statement.targets[0]):
             if isinstance(node, ast.Name):
                 is_index = called_name(statement.value) == "arange"
-                roles.setdefault(node.id, "offsets" if is_index else _role(program.type_of(node, kernel)))
-
-
-def _role(found: Type | None, is_parameter: bool = False) -> str | None:
-    match found:
-        case Constant():
-            return None
-        case Opaque(name=name):
-            return "descriptor" if "desc" in name.lower() else "pointers" if "pointer" in name else "value"
-        case Tensor(pointer=True, shape=shape):
-            return "pointers" if shape else "pointer"
-        case Tensor(is_mask=True):
-            return "mask"
-        case Tensor(is_integer=True) if is_parameter:
-            return "count"
-    return "value"
+                roles.setdefault(node.id, "offsets" if is_index else role_of(program.type_of(node, kernel)))
 
 
 def _candidates(role: str) -> Iterator[str]:
-    *first, stem = _NAMES[role]
+    *first, stem = NAMES[role]
     return itertools.chain(first, (f"{stem}{number}" for number in itertools.count(2)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from trimton.reduce.edit import Edit
 from trimton.reduce.python.program import Program, Site
-from trimton.reduce.python.syntax import called_name, expressions, head, operands
+from trimton.reduce.python.syntax import called_name, expressions, head, needs_axes, operands
 from trimton.reduce.python.types import Constant, Tensor, Type
 
 
@@ -48,12 +48,19 @@ def _is_value(found: Type | None) -> bool:
 def _may_stand_in(site: Site, inner: Type | None, outer: Type | None) -> bool:
     if site.function is None:
         return True
+    if isinstance(site.parent, ast.For):
+        return False
     if isinstance(site.parent, ast.Expr):  # a bare value is dead code to the compiler, but the frontend still sees it
         return outer != Constant("None") and not isinstance(inner, Constant)
     if isinstance(outer, Tensor) and isinstance(inner, Tensor):
-        return outer.pointer == inner.pointer
+        keeps_axes = len(inner.shape) == len(outer.shape) or not needs_axes(site.parent)
+        return outer.pointer == inner.pointer and keeps_axes
     if isinstance(outer, Tensor):
-        return isinstance(inner, Constant) and isinstance(site.node, ast.BinOp) and not outer.pointer
+        return (
+            isinstance(inner, Constant)
+            and isinstance(site.node, ast.BinOp)
+            and not (outer.pointer or needs_axes(site.parent))
+        )
     return outer is None or (not isinstance(outer, Constant) and inner == outer)
 
 

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from trimton.reduce.edit import Edit
+from trimton.reduce.edit import Edit, Patch
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.syntax import bind, defaults, loads, writes
 from trimton.reduce.python.tidy import direct_calls
@@ -40,6 +40,29 @@ def _same(one: Type | None, other: Type | None) -> bool:
 
 def _same_sort(one: Type | None, other: Type | None) -> bool:
     return isinstance(one, Tensor) and isinstance(other, Tensor) and one != other and one.pointer == other.pointer
+
+
+def unpack_tuples(program: Program) -> Iterator[Edit]:
+    """A tuple that is only ever indexed by numbers gives way to the items that are used."""
+    kernel, launch = program.entry, program.launch
+    for parameter, argument in zip(kernel.args.args, launch.args, strict=False) if kernel and launch else ():
+        uses = [site.parent for site in program.sites if getattr(site.node, "id", None) == parameter.arg]
+        indexed = {
+            use: at for use in uses if isinstance(use, ast.Subscript) and (at := _index(use, argument)) is not None
+        }
+        if isinstance(argument, ast.Tuple) and uses and len(indexed) == len(uses):
+            used = sorted(set(indexed.values()))
+            names = {at: program.unused_name(parameter.arg.removesuffix("s"), idea=(parameter, at)) for at in used}
+            items = ", ".join(program.source(argument.elts[at]) for at in used)
+            lists = (program.patch(parameter, ", ".join(names.values())), Patch(*program.span(argument), items))
+            yield Edit((*lists, *(program.patch(use, names[at]) for use, at in indexed.items())), parameter.arg)
+
+
+def _index(use: ast.Subscript, items: ast.expr) -> int | None:
+    match use.slice:
+        case ast.Constant(int(position)) if position < len(getattr(items, "elts", ())):
+            return position
+    return None
 
 
 def order_parameters(program: Program) -> Iterator[Edit]:

@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from trimton.reduce.edit import Edit
+from trimton.reduce.edit import Edit, Patch
+from trimton.reduce.python.passes.prints import is_print, is_printable, printing
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.substitutes import Scope, Substitutes, substitutes_by_site
 from trimton.reduce.python.syntax import (
@@ -39,7 +40,7 @@ def simplify_stores(program: Program) -> Iterator[Edit]:
     """Stores a part of what was stored or tested, or its sum, which needs no tensor of pointers."""
     substitutes_of = substitutes_by_site(program)
     for statement, function in program.open_statements:
-        if not function or not isinstance(statement, ast.Expr | ast.If | ast.While):
+        if not function or not isinstance(statement, ast.Expr | ast.If | ast.While) or is_print(statement):
             continue
         substitutes = substitutes_of[function]
         scope = substitutes.scope(statement)
@@ -67,15 +68,26 @@ def _assigned_tensors(program: Program, kernel: ast.FunctionDef) -> list[tuple[A
 def _store_instead(
     program: Program, kernel: ast.FunctionDef, substitutes: Substitutes, assignment: Assignment, found: Tensor
 ) -> Iterator[Edit]:
-    scope, name = substitutes.scope(assignment), assigned_name(assignment)
+    scope, name = substitutes.scope(assignment), assigned_name(assignment) or ""
     later = [s for s in statements(kernel) if isinstance(s, ast.Expr) and s.lineno > assignment.lineno]
-    if later and (pointers := substitutes.pointers(_destination(found, scope), scope)):
-        store = f"{substitutes.language}.store({pointers.source}, {name})"
-        # A value carried round a loop is stored after it, where the loop's result is.
-        outermost = next(s for s in kernel.body if s.lineno <= assignment.lineno <= (s.end_lineno or 0))
-        place = outermost if name in substitutes.scope(outermost) else assignment
-        deletions = [program.patch(statement, "pass") for statement in later]
-        yield Edit((*pointers.patches, *deletions, program.after(place, store)), name)
+    # A value carried round a loop is stored after it, where the loop's result is.
+    outermost = next(s for s in kernel.body if s.lineno <= assignment.lineno <= (s.end_lineno or 0))
+    place = outermost if name in substitutes.scope(outermost) else assignment
+    if all(map(is_print, later)) and is_printable(found):
+        kept: tuple[Patch, ...] = (program.after(place, printing(name)),)
+    else:
+        kept = storing(program, substitutes, scope, name, found, place)
+    if later and kept:
+        yield Edit((*kept, *(program.patch(statement, "pass") for statement in later)), name)
+
+
+def storing(
+    program: Program, substitutes: Substitutes, scope: Scope, name: str, found: Tensor, place: ast.stmt
+) -> tuple[Patch, ...]:
+    """A store of the variable after `place`. Nothing where there is no pointer to be had."""
+    if not (pointers := substitutes.pointers(_destination(found, scope), scope)):
+        return ()
+    return *pointers.patches, program.after(place, f"{substitutes.language}.store({pointers.source}, {name})")
 
 
 def _destination(stored: Tensor, scope: Scope) -> Tensor:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from trimton.reduce.edit import Edit
 from trimton.reduce.python.program import Program, Site
 from trimton.reduce.python.substitutes import Scope, Substitutes, Value, substitutes_by_site
-from trimton.reduce.python.syntax import called_name
+from trimton.reduce.python.syntax import assigned_name, called_name, needs_axes
 from trimton.reduce.python.types import Constant, Tensor, Type
 
 EARLIER_VALUES = 2  # more are rarely different enough to pay for their trials
@@ -38,6 +38,14 @@ def replace_values(program: Program) -> Iterator[Edit]:
             )
         for value in dict.fromkeys(values):
             yield value.in_place_of(site, program)
+
+
+def update_in_place(program: Program) -> Iterator[Edit]:
+    """A variable that is set again, as one carried round a loop, is only added to."""
+    substitutes_of = substitutes_by_site(program)
+    for statement, function in program.open_statements:
+        if function and (name := assigned_name(statement)) and name in substitutes_of[function].scope(statement):
+            yield program.replacing(statement, f"{name} += 1", name)
 
 
 def _describes_memory(site: Site) -> bool:
@@ -89,10 +97,12 @@ def _stand_ins(site: Site, found: Tensor, substitutes: Substitutes, scope: Scope
             yield substitutes.new_parameter(found)
     elif found.shape:
         yield substitutes.arange(found)
-        yield substitutes.load(Tensor(found.dtype), scope)
+        yield None if needs_axes(site.parent) else substitutes.load(Tensor(found.dtype), scope)
         if len(found.shape) > 1 and called_name(site.node) == "load":
             yield substitutes.load(found, scope, contiguous=True)
             yield substitutes.reshaped_load(found, scope)
+        elif found.is_mask and (tile := substitutes.reshaped_load(Tensor("tl.float32", found.shape), scope)):
+            yield Value(f"{tile.source} > 0", tile.patches)
     else:
         yield substitutes.scalar(Tensor("tl.int32"), scope) if found.is_mask else None
         yield substitutes.load(found, scope)

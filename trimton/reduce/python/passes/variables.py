@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from trimton.reduce.edit import Edit, Patch
 from trimton.reduce.python.liveness import has_effect
-from trimton.reduce.python.program import Program
+from trimton.reduce.python.naming import NAMES, names_for
+from trimton.reduce.python.program import Program, Site
 from trimton.reduce.python.syntax import Block, assigned_name, blocks, head, loads, reads, writes
 from trimton.reduce.python.types import Tensor
 
@@ -95,26 +96,34 @@ def _safe_order(pairs: list[tuple[ast.expr, ast.expr]]) -> list[tuple[ast.expr, 
 
 def name_repeated_values(program: Program) -> Iterator[Edit]:
     repeated = defaultdict(list)
-    for site, function, found in program.typed_sites():
-        if isinstance(found, Tensor) and not isinstance(site.node, ast.Name):
-            repeated[function, program.source(site.node)].append(site.node)
-    for (function, source), nodes in sorted(repeated.items(), key=lambda item: -len(item[0][1]) * len(item[1])):
+    for site in program.sites:
+        if site.function and _is_worth_a_name(program, site):
+            repeated[site.function, program.source(site.node)].append(site.node)
+    for (function, _), nodes in sorted(repeated.items(), key=lambda item: -len(item[0][1]) * len(item[1])):
         if len(nodes) > 1:
-            yield _name(program, nodes, source, function.body)
+            yield _name(program, nodes, names_for(program.type_of(nodes[0], function)), function.body)
     tensors = defaultdict(list)
     for node in ast.walk(program.launch or ast.Pass()):
         if isinstance(node, ast.Call) and program.source(node).startswith("torch."):
             tensors[program.source(node)].append(node)
-    for source, calls in tensors.items():
+    for calls in tensors.values():
         if len(calls) > 1:
-            yield _name(program, list(calls), source, program.tree.body)
+            yield _name(program, list(calls), NAMES["tensor"], program.tree.body)
 
 
-def _name(program: Program, nodes: list[ast.expr], source: str, block: Block) -> Edit:
+def _is_worth_a_name(program: Program, site: Site) -> bool:
+    """In the middle of a compound edit there are no types, and a call or an operation is taken for a tensor."""
+    if program.types:
+        return isinstance(program.type_of(site.node, site.function), Tensor) and not isinstance(site.node, ast.Name)
+    return isinstance(site.node, ast.Call | ast.BinOp | ast.Compare) and not isinstance(site.parent, ast.Expr | ast.For)
+
+
+def _name(program: Program, nodes: list[ast.expr], choices: tuple[str, ...], block: Block) -> Edit:
+    source = program.source(nodes[0])
     first, last = min(node.lineno for node in nodes), max(node.lineno for node in nodes)
     holder = next(statement for statement in block if (statement.end_lineno or 0) >= first)
     for inner in blocks(holder):
         if inner[0].lineno <= first and last <= (inner[-1].end_lineno or 0):
             holder = next(statement for statement in inner if (statement.end_lineno or 0) >= first)
-    name = program.unused_name(f"shared_{program.span(nodes[0])[1]}_{len(source)}_")
+    name = program.unused_name(*choices, idea=source)
     return Edit((program.before(holder, f"{name} = {source}"), *(program.patch(node, name) for node in nodes)), source)
