@@ -72,6 +72,8 @@ def run(job: Job, recall: Recall | None = None, earlier: Result | None = None) -
 
 
 def run_stages(job: Job, recall: Recall | None = None) -> None:
+    if job.case.form is not Form.MLIR:
+        job.runner.start_ahead()
     first = reproduce_module(job) if job.case.form is Form.MLIR else reproduce_script(job)
     if first.needs_card:
         first = reproduce_on_card(job) or first

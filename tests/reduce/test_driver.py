@@ -21,7 +21,7 @@ TEXT = "abcdefgh"
 
 
 class Runner(Bench):
-    release, trials = "3.6.0", 0
+    release, trials, start_up_seconds = "3.6.0", 0, 0
 
     def budget_moved_by(self, _seconds):
         return contextlib.nullcontext()

@@ -24,7 +24,7 @@ FAILS = Run((INCIDENT,))
 
 
 class Answering:
-    release, trials = "3.6.0", 0
+    release, trials, start_up_seconds = "3.6.0", 0, 0
     trust = Trust()
 
     def __init__(self, observation, **options):

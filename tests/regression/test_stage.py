@@ -26,6 +26,9 @@ def test_an_assertion_has_its_stack_and_two_tests_that_fail(runner, tmp_path):
     assert (frame.file, frame.line) == ("lib/Conversion/TritonGPUToLLVM/ScanOpToLLVM.cpp", 523)
     assert [(each.fails_on, each.passes_on) for each in result.tests] == [("3.6.0 sm_90", None)] * 2
     files = output_files(result)
+    assert "print(" in files["minimized.py"] and "print(" not in files["test_regression.py"]
+    assert {"trials", "confirmation", "mlir", "tests"} <= set(result.stages) and "bisection" not in result.stages
+    assert sum(result.stages.values()) == pytest.approx(result.seconds, abs=0.5)
     replayed = replay(tmp_path, files["test.mlir"])
     assert replayed.exit_code == 1 and "Triton 3.6.0 on sm_90: same" in replayed.stderr
     assert "ttg.shared" in files["test.mlir"]  # with no fix at hand, nothing shows that it can be spared

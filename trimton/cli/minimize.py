@@ -50,7 +50,7 @@ _OUTPUTS = {Form.MLIR: (FILE_NAME,), Form.TRACEBACK: ()}
     show_default=True,
     help="Processor time in one compiler step that counts as a hang.",
 )
-@click.option("--stats", is_flag=True, help="Print what each pass of the reducer tried and won.")
+@click.option("--stats", is_flag=True, help="Print where the time went, and what each pass of the reducer won.")
 @click.option("--resume", is_flag=True, help="Go on from the best result in the output folder, which PATH may name.")
 def minimize(resume: bool, **given: Any) -> None:
     """Reduce the script, test file, folder, archive, issue text, log or MLIR at PATH, or a command's failing launch.
@@ -97,7 +97,7 @@ def _minimize(
         folder.write(output_files(result))
     terminal.show_result(result, folder.path)
     if stats:
-        show_stats(searches)
+        show_stats(result, searches)
     sys.exit(result.exit_code)
 
 

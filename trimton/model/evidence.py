@@ -7,6 +7,7 @@ from trimton.model.case import Case
 from trimton.model.failure import Failure
 from trimton.model.observation import Code, Observation, Purpose
 from trimton.model.records import Diagnosis, Draft
+from trimton.model.result import Stage
 from trimton.model.resumption import Resumed, Resuming
 
 R = TypeVar("R")
@@ -19,6 +20,7 @@ class Evidence:
     drafts: dict[Code, Draft] = field(default_factory=dict)
     trials: int = 0
     seconds: float = 0
+    stages: dict[Stage, float] = field(default_factory=dict)
     is_complete: bool = False  # every stage has had its turn
 
     def add(self, *records: object) -> None:

@@ -39,6 +39,19 @@ class Executed(StrEnum):
     GPU = "gpu"
 
 
+class Stage(StrEnum):
+    """A part of a job's time."""
+
+    START_UP = "start_up"
+    FIRST_RUN = "first_run"
+    TRIALS = "trials"
+    CONTROLS = "controls"  # the runs on other releases that hold a result to the same bug
+    CONFIRMATION = "confirmation"
+    MLIR = "mlir"
+    TESTS = "tests"
+    BISECTION = "bisection"
+
+
 class Outcome(StrEnum):
     SAME = "same"
     PASSES = "passes"
@@ -128,6 +141,7 @@ class Result:
     size_after: int | None = None
     trials: int = 0
     seconds: float = 0
+    stages: Mapping[Stage, float] = field(default_factory=dict)  # the seconds of each
     finished: bool = True  # False while the search goes on, and when anything was left untried
     confirmed: int = 0  # fresh processes in which the final script failed the same way ...
     confirmation_runs: int = 0  # ... out of this many

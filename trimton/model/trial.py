@@ -40,7 +40,7 @@ class Trial:
     switches: Mapping[str, str] = field(default_factory=dict)
     host_code: bool = True  # False for a launch as Trimton writes it, which needs no copy of the files to write to
     real: bool = False  # on this machine's GPU, whatever `target` says
-    resident: bool = False  # may share its process, and so its CUDA context, with others of its kind
+    resident: bool = False  # may share its process, and so any CUDA context, with others of its kind
     traced: bool = True  # run passes one at a time, so that the failing one is known
     capture: bool = False  # write the failing launch out as a script
     keep_module: bool = False  # keep the input of the failing step

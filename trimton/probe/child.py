@@ -27,11 +27,13 @@ class Child:
     def __init__(self, request: Request, settings: dict[str, Any], foreign_fds: Sequence[int]) -> None:
         self.journal = Journal()
         self.is_resident: bool = request.resident
+        self.holds_context = request.resident and request.real
         self.rights = request.rights
         self._begin(request)
         self._policy = settings["sandbox"]
         self._folder = Path(settings["scratch"], f"{self.id:06}")
         self._folder.mkdir()
+        self._cpu_told = 0.0  # in a resident's earlier replies
         self.pid = os.fork()
         if self.pid == 0:
             trial.run_and_exit(request, settings, self._folder, self.journal, foreign_fds)
@@ -97,14 +99,14 @@ class Child:
         return reply
 
     def reply(self, exit_code: int, cpu_seconds: float) -> dict[str, Any]:
-        journal = self.journal
+        journal, told, self._cpu_told = self.journal, self._cpu_told, cpu_seconds
         return {
             "id": self.id,
             "folders": [str(trial.source_folder(self._folder)), *filter(None, [self._home])],
             "exit": exit_code,
             "exceeded": self._exceeded,
             "is_disk_full": is_disk_full(self._folder),
-            "cpu_seconds": cpu_seconds,
+            "cpu_seconds": cpu_seconds - told,
             "incidents": journal.incidents.values(),
             "last": journal.snapshot(),
             "facts": journal.facts.values(),

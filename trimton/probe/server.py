@@ -2,12 +2,14 @@
 
 Requests and replies are JSON, one a line, on standard input and output. `{"cancel": id}` ends a request early.
 Before its reply, `{"id": id, "activity": text}` says what a first run is doing.
+A warm server hands a request that has `"fresh": true` to its twin.
 The end of input ends the server and all below it.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import json
 import os
@@ -16,11 +18,12 @@ import shutil
 import signal
 import time
 import traceback
-from typing import Any
+from typing import Any, NoReturn
 
 from . import processes, trial
 from .child import Child
 from .request import Request
+from .twin import Twin
 
 CHECK_SECONDS = 0.1
 
@@ -30,11 +33,20 @@ def serve(settings: dict[str, Any]) -> None:
     os.dup2(2, 1)  # whatever a library prints must not reach the replies
     gc.disable()  # imports make little garbage, and looking for it costs a tenth of their time
     trial.prepare_parent(settings)
+    twin = None
+    if settings["warm"]:
+        twin = Twin(functools.partial(_serve, settings), replies)
+        trial.warm_parent(settings)
+    os.write(replies, b'{"ready": true}\n')
+    _serve(settings, replies, twin)
+
+
+def _serve(settings: dict[str, Any], replies: int, twin: Twin | None = None) -> NoReturn:
     # Children then neither walk nor copy the pages that hold the parent's objects.
     gc.freeze()
     gc.enable()
     try:
-        Server(settings, replies).run()
+        Server(settings, replies, twin).run()
     except Exception:
         traceback.print_exc()
     finally:
@@ -44,8 +56,10 @@ def serve(settings: dict[str, Any]) -> None:
 
 
 class Server:
-    def __init__(self, settings: dict[str, Any], replies: int) -> None:
+    def __init__(self, settings: dict[str, Any], replies: int, twin: Twin | None) -> None:
         self._settings = settings
+        self._twin = twin
+        self._with_twin: int | None = None  # the id of the last request that it was given
         self._replies = os.fdopen(replies, "w")
         self._waiting: dict[int, Request] = {}
         self._running: dict[int, Child] = {}
@@ -60,7 +74,10 @@ class Server:
         signal.siginterrupt(signal.SIGCHLD, False)  # in the sandbox kill() may block, and Python does not retry it
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         while True:
-            ready, _, _ = select.select([0, self._woken], [], [], CHECK_SECONDS if self._running else None)
+            sources = [0, self._woken, *([self._twin.replies] if self._twin else [])]
+            ready, _, _ = select.select(sources, [], [], CHECK_SECONDS if self._running else None)
+            if self._twin and self._twin.replies in ready:
+                print(self._twin.whole_replies(), end="", file=self._replies, flush=True)
             if self._woken in ready:
                 os.read(self._woken, 4096)
             if 0 in ready and not self._read_requests():
@@ -76,7 +93,12 @@ class Server:
         if b"\n" in data:
             *lines, self._unread = self._unread.split(b"\n")
             for message in map(json.loads, lines):
-                if "cancel" in message:
+                if self._twin and message.pop("fresh", False):
+                    self._with_twin = message["id"]
+                    self._twin.send(message)
+                elif self._twin and message.get("cancel", 0) == self._with_twin:
+                    self._twin.send(message)
+                elif "cancel" in message:
                     self._cancel(message["cancel"])
                 else:
                     self._waiting[message["id"]] = Request(**message)
@@ -85,7 +107,7 @@ class Server:
     def _cancel(self, request_id: int) -> None:
         self._waiting.pop(request_id, None)
         for child in self._running.values():
-            if child.id == request_id and not child.is_resident:  # its context is worth more than the wait
+            if child.id == request_id and not child.holds_context:  # which is worth more than the wait
                 processes.kill(child.pid)
 
     def _start_waiting(self) -> None:
@@ -100,6 +122,7 @@ class Server:
             child.resume(request)
             return child
         others = [page.fd for child in (self._running | self._idle).values() for page in child.journal.pages]
+        others += self._twin.fds if self._twin else ()
         return Child(request, self._settings, [self._replies.fileno(), self._woken, self._waker, *others])
 
     def _reap(self) -> None:
@@ -125,7 +148,8 @@ class Server:
             child.enforce_limits(table)
             if news := child.news():
                 print(json.dumps(news), file=self._replies, flush=True)
-        for orphan in set(table.children(os.getpid())) - set(self._running) - set(self._idle):
+        known = {*self._running, *self._idle, *([self._twin.pid] if self._twin else [])}
+        for orphan in set(table.children(os.getpid())) - known:
             processes.kill(orphan)
         self._checked = time.monotonic()
 

@@ -33,14 +33,16 @@ ACTIONS |= {"interpret": ".interpreted.session", "rehearse_ttir": ".interpreted.
 
 def prepare_parent(settings: dict[str, Any]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if not settings["replays_only"]:
+        importlib.import_module("torch")
+
+
+def warm_parent(settings: dict[str, Any]) -> None:
     if settings["replays_only"]:
-        if settings["warm"]:
-            _import(".replay").prepare(settings["warm"])
-        return
-    importlib.import_module("torch")
-    if settings["warm"] and settings["real"]:
+        _import(".replay").prepare(settings["warm"])
+    elif settings["real"]:
         _import(".real.execution").prepare()  # CUDA itself does not survive a fork
-    elif settings["warm"]:
+    else:
         _import(".warm_up").warm_up(settings["warm"], Path(settings["scratch"]))
 
 
@@ -60,8 +62,8 @@ def run_and_exit(
             journal.note(Facts(ended=True))
             if not request.resident or (copy and copy.is_changed):  # the next must not see what this one wrote
                 break
-            _move_out(folder)
-            request = _import(".real.resident").await_request(journal)
+            _move_out(folder, keeps_caches=request.real)
+            request = _import(".resident").await_request(request, journal)
     except BaseException:
         journal.note(Facts(probe_error=traceback.format_exc()))
     finally:
@@ -104,10 +106,10 @@ def _move_in(request: Request, folder: Path, here: Path) -> None:
         sys.path[:0] = request.path
 
 
-def _move_out(folder: Path) -> None:
-    """The compilers' caches stay, since building a launcher again would cost more than the trial."""
+def _move_out(folder: Path, keeps_caches: bool) -> None:
+    """On a card the compilers' caches stay, since building a launcher again would cost more than the trial."""
     for path in folder.iterdir():
-        if path.name != CACHE:
+        if path.name != CACHE or not keeps_caches:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
 

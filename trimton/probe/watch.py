@@ -26,6 +26,10 @@ SNAPSHOT_ATTRIBUTE = "trimton_snapshot"
 MOST_RECORDED = 500  # launches of one process
 
 
+class PastFailingStep(SystemExit):
+    """Ends a resident's script, and not its process."""
+
+
 class Watch:
     def start(self, request: Request, journal: Journal) -> None:
         self.request = request
@@ -138,6 +142,8 @@ class Watch:
 
     def _stop(self) -> None:
         self._clock.stop()
+        if self.request.resident:
+            raise PastFailingStep
         self.journal.note(Facts(ended=True))
         os._exit(0)
 

@@ -1,6 +1,6 @@
 """Runs variations of a failing script, and records what each showed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import TypeVar
@@ -60,6 +60,9 @@ class Bench:
         known = {key: outcome for key, trial in trials.items() if (outcome := self.known(code, trial))}
         unknown = {key: trial for key, trial in trials.items() if key not in known}
         return known | (self.observe(purpose, code, unknown) if unknown else {})
+
+    def anticipate(self, code: Code, trials: Iterable[Trial]) -> None:
+        self.job.runner.anticipate(self._limited(trial) for trial in trials if not self.known(code, trial))
 
     def run_all(self, trials: Sequence[Trial]) -> list[Run]:
         futures: list[Future[Run]] = []

@@ -28,10 +28,22 @@ def search_releases(code: Code, bench: Bench, tried: Collection[str] = ()) -> di
             job.prefetcher.want(_missing([*batch, *history.likely_to_try(seen)], job))
         _announce_downloads(batch, bench)
         trial = bench.problem.original_for_releases if code is Code.ORIGINAL else bench.problem.minimized
+        if seen and len(batch) < job.options.jobs and not bench.problem.failure.is_about_size:
+            likely = (each for each in history.likely_to_try(seen)[: job.options.jobs] if not _missing([each], job))
+            bench.anticipate(code, (replace(trial, release=each) for each in likely))
         seen |= bench.outcomes(Purpose.RELEASE, code, {release: replace(trial, release=release) for release in batch})
         batch = []
     job.prefetcher.want(())
     return seen
+
+
+def try_ahead(problem: Problem) -> None:
+    """Starts the result on the releases that bisection will ask about, while other stages leave cores idle."""
+    job = problem.job
+    if job.options.bisect and not problem.failure.is_about_size:
+        tried = dict.fromkeys(each.release for each in job.evidence.observed(Purpose.RELEASE, Code.ORIGINAL))
+        present = (each for each in tried if not _missing([each], job))
+        Bench(problem).anticipate(Code.MINIMIZED, (replace(problem.minimized, release=each) for each in present))
 
 
 def fetch_ahead(problem: Problem) -> None:

@@ -9,11 +9,11 @@ from trimton.model.answers import Place, answers
 from trimton.model.failure import RUN_STAGE, Blame, Kind
 from trimton.model.observation import Code, Observation, Purpose, Verdict
 from trimton.model.records import Draft, Omission, Reason
-from trimton.model.result import Outcome
+from trimton.model.result import Outcome, Stage
 from trimton.model.targets import TARGETS
 from trimton.model.tests import LIT_TEST, REGRESSION_TEST, WrittenTest
 from trimton.model.toolchain import build_order
-from trimton.model.trial import REPLAY, SCRIPT_NAME, Trial
+from trimton.model.trial import REPLAY, SCRIPT_NAME, Run, Trial
 from trimton.problems.compiler.verdicts import classify
 from trimton.problems.problem import Problem
 from trimton.reduce.driver import overtime
@@ -22,6 +22,7 @@ from trimton.reduce.mlir.text import without_locations
 from trimton.reduce.python.formatting import with_header
 from trimton.regression.launch import safe_launch
 from trimton.regression.lit_test import LitTest
+from trimton.regression.stores import with_stores
 from trimton.regression.unit_test import as_test, name_for
 
 # These are most often the kernel's own fault, and worth a test only if some release takes the kernel.
@@ -33,7 +34,7 @@ def write_tests(problem: Problem) -> None:
     job, failure = problem.job, problem.failure
     if problem.hangs or failure.of_any_kernel or not problem.suspects_compiler:
         return
-    with job.runner.budget_moved_by(overtime(job)):
+    with job.runner.budget_moved_by(overtime(job)), job.clock.timing(Stage.TESTS):
         for test in (_Lit(problem), _Unit(problem)):
             test.deliver()
 
@@ -158,9 +159,15 @@ class _Unit(_Test):
         else:
             runner = self._job.runner
             tried = sorted({each.release for each in evidence.all(Observation)}, key=build_order, reverse=True)
+            script = with_stores(script, self._failing_run)
             launch = safe_launch(script, problem.minimized.target, [runner.release, *releases, *tried], runner)
             script, test = launch.script, WrittenTest(self.name, launch.checks_output, not launch.is_launched)
         return with_header(as_test(script, name_for(failure)), self._title), test
+
+    def _failing_run(self, script: str) -> Run | None:
+        trial = replace(self._problem.launch_trial(script), types=True)
+        run = self._job.runner.run(trial)
+        return run if self._problem.classify(trial, run).outcome is Outcome.SAME else None
 
     def trial(self, text: str) -> Trial:
         """The test is called as pytest would call it, which the toolchain need not have."""

@@ -9,7 +9,7 @@ from annotated_types import Interval, MaxLen
 
 from trimton.masking.results import masked
 from trimton.model.failure import SIGNATURE_VERSION, Blame, Failure, Kind
-from trimton.model.result import ADDED, Bisection, Executed, Fit, Observed, Result, Status, Workaround
+from trimton.model.result import ADDED, Bisection, Executed, Fit, Observed, Result, Stage, Status, Workaround
 from trimton.model.stack import Stack
 from trimton.model.tests import WrittenTest
 from trimton.probe.launches import Origin
@@ -82,6 +82,7 @@ class Stats:
     trials: Count
     seconds: Seconds
     finished: bool
+    stages: Mapping[Stage, Seconds] = field(default_factory=dict, metadata={"exclude_if": lambda value: not value})
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ class ResultDocument:
             owner=_owner(result.failure, result.origin),
             other_failures=tuple(map(RecordedFailure.of, result.other_failures, found.other_failures)),
             size=Size(result.size_before, result.size_after),
-            stats=Stats(result.trials, round(result.seconds, 2), result.finished),
+            stats=Stats(result.trials, round(result.seconds, 2), result.finished, result.stages),
             confirmation=Confirmation(result.confirmed, result.confirmation_runs, result.control),
             bisection=result.bisection,
             workarounds=result.workarounds,
@@ -184,6 +185,7 @@ class ResultDocument:
             size_after=self.size.after,
             trials=self.stats.trials,
             seconds=self.stats.seconds,
+            stages=self.stats.stages,
             finished=self.stats.finished,
             confirmed=self.confirmation.same,
             confirmation_runs=self.confirmation.runs,

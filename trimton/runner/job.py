@@ -19,6 +19,7 @@ from trimton.model.trial import INTERPRET, Trial
 from trimton.runner.confinement.trust import Trust
 from trimton.runner.own_packages import settle_packages
 from trimton.runner.runner import Runner
+from trimton.runner.stage_clock import StageClock
 from trimton.runner.surroundings import settle
 from trimton.toolchains.named import named_builds
 from trimton.toolchains.prefetch import Prefetcher
@@ -41,6 +42,7 @@ class Job:
         self.prefetcher = Prefetcher()
         self._reporter = reporter
         self._listener = listener
+        self.clock = StageClock()
         self._started = time.monotonic()
 
     def observe(
@@ -72,9 +74,11 @@ class Job:
 
     def result(self) -> Result:
         self.evidence.trials, self.evidence.seconds = self.runner.trials, time.monotonic() - self._started
+        self.evidence.stages = self.clock.seconds(self.runner.start_up_seconds)
         return self._reporter.claims(self.evidence)
 
     def announce(self, step: Step, message: str, output: str = "") -> None:
+        self.clock.follow(step)
         if self._listener:
             result, searches = self.result(), tuple(self.evidence.all(Searched))
             best = result if result.failure and not self.evidence.is_behind_earlier_run else None

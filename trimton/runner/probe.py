@@ -10,6 +10,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import asdict
@@ -56,6 +57,8 @@ class Probe:
         real: bool = False,
     ) -> None:
         self.activity: object = None  # as a trial last told it
+        self.start_up_seconds = 0.0  # for which its job waited
+        self._wanted_since = time.monotonic()
         self._options = options
         self._trust = trust
         self._scratch = Path(tempfile.mkdtemp(prefix="trimton-")).resolve()
@@ -92,17 +95,18 @@ class Probe:
     def hand_over(self, options: Options, trust: Trust) -> bool:
         """To the job that it was started ahead of. Says whether it is still alive."""
         self._options, self._trust = options, trust
+        self.start_up_seconds, self._wanted_since = 0.0, time.monotonic()
         return not self._death and self._process.poll() is None
 
-    def submit(self, trial: Trial, path: Sequence[Path] = ()) -> Future[Run]:
-        """Cancelling the future ends the trial."""
+    def submit(self, trial: Trial, path: Sequence[Path] = (), fresh: bool = False) -> Future[Run]:
+        """Cancelling the future ends the trial. A warm probe can run one `fresh` trial at a time, as if it were not."""
         future: Future[Run] = Future()
         request = self._request(trial, path)
         with self._lock:
             if self._death:
                 raise self._death
             self._pending[request.id] = (future, request.limits)
-        self._send(vars(request))
+        self._send({**vars(request), **({"fresh": True} if fresh else {})})
         future.add_done_callback(lambda done: self._cancel(request.id) if done.cancelled() else None)
         return future
 
@@ -159,7 +163,9 @@ class Probe:
         try:
             while line := self._replies.readline(REPLY_BYTES):
                 reply = json.loads(line)
-                if "activity" in reply:
+                if "ready" in reply:
+                    self.start_up_seconds = time.monotonic() - self._wanted_since
+                elif "activity" in reply:
                     self.activity = reply["activity"]
                 elif waiting := self._pending.pop(reply["id"], None):
                     with contextlib.suppress(InvalidStateError):

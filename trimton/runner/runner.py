@@ -24,6 +24,8 @@ from trimton.toolchains.provision import provide
 POLL_SECONDS = 0.1
 FRESH_AT_ONCE = 3  # at least: a confirmation's two runs, and its neighbour's
 
+Use = tuple[bool, bool]  # of a probe: whether it is for replays, and whether it is real
+
 
 class Interrupted(Exception):
     """The budget is spent, or the user has asked to stop."""
@@ -53,7 +55,8 @@ class Runner:
         self._stop = stop or threading.Event()
         self._resources = contextlib.ExitStack()
         self._toolchains: dict[str | None, Toolchain] = {}
-        self._warm: dict[tuple[bool, bool], Probe] = {}  # by whether it is for replays, and whether it is real
+        self._warm: dict[Use, Probe] = {}
+        self._anticipated: list[tuple[Trial, Future[Run]]] = []
         self._bare: dict[tuple[object, ...], Probe] = {}
 
     def __enter__(self) -> Self:
@@ -100,12 +103,23 @@ class Runner:
         """Starts a trial, or queues it behind `jobs` others. A release that cannot be had is that trial's trouble."""
         self.check_time()
         self.trials += 1
+        for position, (anticipated, started) in enumerate(self._anticipated):
+            if anticipated == trial:
+                del self._anticipated[position]
+                return started
         try:
             return self._submit(trial)
         except TrimtonError as error:
             future: Future[Run] = Future()
             future.set_result(Run(trouble=Trouble.of(error)))
             return future
+
+    def anticipate(self, trials: Iterable[Trial]) -> None:
+        """Starts what will probably be submitted, on a core that would be idle. Only what is submitted counts."""
+        for trial in trials if self.options.jobs > 1 else ():
+            if not trial.real and all(trial != each for each, _ in self._anticipated):
+                with contextlib.suppress(TrimtonError):
+                    self._anticipated.append((trial, self._submit(trial)))
 
     def result(self, future: Future[Run]) -> Run:
         try:
@@ -143,16 +157,27 @@ class Runner:
         toolchain = self.toolchain(self._wanted)
         self.check_time()
         self.trials += len(trials)
+        # Importing torch is most of the cost. A warm probe's twin, and the one that other releases share, have done it.
+        warm, bare, futures = dict(self._warm), dict(self._bare), []
         with contextlib.ExitStack() as stack:
-            # The one that other releases share is as good as new, and importing torch is most of the cost.
-            idle, probes = dict(self._bare), []
             for trial in trials:
-                probe = idle.pop(_bare_key(trial, toolchain), None)
-                if not probe:
-                    probe = start_probe(toolchain, self.options, self.trust, None, trial.action == REPLAY, trial.real)
+                if probe := warm.pop(_use(trial), None):
+                    futures.append(probe.submit(trial, fresh=True))
+                    continue
+                if not (probe := bare.pop(_bare_key(_use(trial), toolchain), None)):
+                    probe = start_probe(toolchain, self.options, self.trust, None, *_use(trial))
                     stack.callback(probe.close)
-                probes.append(probe)
-            return self._results([p.submit(trial, _path(toolchain)) for p, trial in zip(probes, trials, strict=True)])
+                futures.append(probe.submit(trial, _path(toolchain)))
+            return self._results(futures)
+
+    def start_ahead(self) -> None:
+        """The first run leaves a core idle, on which the probe for confirmations and other releases can start."""
+        if self.options.jobs > 1:
+            self._bare_probe((False, False), self.toolchain(self._wanted))
+
+    @property
+    def start_up_seconds(self) -> float:
+        return next((probe.start_up_seconds for probe in self._warm.values()), 0)
 
     def check_time(self) -> None:
         if self._stop.is_set() or self.seconds_left <= 0:
@@ -169,17 +194,19 @@ class Runner:
         release = trial.release or self.release
         if trial.target.is_amd and release.startswith("2."):
             raise CannotRun(f"Triton {release} has no AMD backend. Its first release with one is 3.0.0.")
-        use = (trial.action == REPLAY, trial.real)
+        use = _use(trial)
         if release == self.release:
             if use not in self._warm:
                 self._warm[use] = self._start(self.toolchain(self._wanted), warm_up_target(trial.target), *use)
             return self._warm[use].submit(trial)
         # Another release gets only a few trials, so all share one import of torch and none is warmed up.
         toolchain = self.toolchain(release)
-        key = _bare_key(trial, toolchain)
-        if key not in self._bare:
+        return self._bare_probe(use, toolchain).submit(trial, _path(toolchain))
+
+    def _bare_probe(self, use: Use, toolchain: Toolchain) -> Probe:
+        if (key := _bare_key(use, toolchain)) not in self._bare:
             self._bare[key] = self._start(toolchain, None, *use)
-        return self._bare[key].submit(trial, _path(toolchain))
+        return self._bare[key]
 
     def _start(self, toolchain: Toolchain, warm: Target | None, replays: bool, real: bool) -> Probe:
         probe = start_probe(toolchain, self.options, self.trust, warm, replays, real)
@@ -192,8 +219,12 @@ def _unless(cause: Cause, run: Run) -> Run:
     return run
 
 
-def _bare_key(trial: Trial, toolchain: Toolchain) -> tuple[object, ...]:
-    return trial.action == REPLAY, trial.real, toolchain.python, *toolchain.packages
+def _use(trial: Trial) -> Use:
+    return trial.action == REPLAY, trial.real
+
+
+def _bare_key(use: Use, toolchain: Toolchain) -> tuple[object, ...]:
+    return *use, toolchain.python, *toolchain.packages
 
 
 def _path(toolchain: Toolchain) -> list[Path]:

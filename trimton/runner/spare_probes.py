@@ -11,7 +11,6 @@ from trimton.model.targets import TARGETS, Target
 from trimton.model.toolchain import Toolchain
 from trimton.runner.confinement.trust import STRANGER, Trust
 from trimton.runner.probe import Probe
-from trimton.toolchains.cache import entries_folder
 from trimton.toolchains.provision import provide
 from trimton.toolchains.releases import cached_releases, installed_release
 
@@ -59,7 +58,6 @@ def keeping_spares(settings: Sequence[tuple[str, Target]], options: Options) -> 
         for release, target in (each for each in settings if each[0] in present):
             with suppress(TrimtonError, OSError):  # the job that needs it will meet the same, and say so
                 STRANGER.check(options)
-                entries_folder().mkdir(parents=True, exist_ok=True)  # or its sandbox could not read later fetches
                 toolchain = held.enter_context(provide(release, stop=no_fetch))
                 for warm in (warm_up_target(target), *([] if _spares else [None])):
                     if (recipe := _Recipe(toolchain, _at_start(options), False, warm)) not in _spares:

@@ -47,9 +47,13 @@ class History:
         if seen[newest] is Outcome.SAME and not self.end(seen).passing:
             return [earlier] if earlier else []  # a fix that did not last is not worth a download of each series
         # A result must work wherever the original does, so every later series is tried.
-        series = (release for release in self._later if release in self._last_patches and release not in seen)
-        later = next(series, None) or self._next_patch(self._onwards(seen), seen)
-        return [release for release in (earlier, later) if release]
+        series = [release for release in self._later if release in self._last_patches and release not in seen]
+        patch = None if series else self._next_patch(self._onwards(seen), seen)
+        return [release for release in (earlier, *series, patch) if release]
+
+    def likeliest_to_pass(self) -> list[str]:
+        """Without a search: the newest, which may have a fix, and the series just before a regression."""
+        return [*self._later[-1:], *[each for each in self._earlier if each in self._last_patches][:EARLIER_GUESSES]]
 
     def likely_to_try(self, seen: Outcomes) -> list[str]:
         """What `next_to_try` will give if the failure is an old one that has been fixed."""

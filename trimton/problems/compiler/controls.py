@@ -9,7 +9,7 @@ from trimton.model.case import Form
 from trimton.model.observation import Code, Purpose
 from trimton.model.progress import Step
 from trimton.model.records import ControlSought
-from trimton.model.result import Outcome
+from trimton.model.result import Outcome, Stage
 from trimton.model.targets import TARGETS, Target
 from trimton.model.toolchain import build_order
 from trimton.model.trial import REPLAY, Run, Trial
@@ -19,6 +19,7 @@ from trimton.problems.problem import Problem
 from trimton.problems.releases import search_releases
 from trimton.runner.runner import Interrupted
 from trimton.toolchains.allowed import allowed_releases
+from trimton.toolchains.history import History
 from trimton.toolchains.releases import cached_releases
 
 OTHER_TARGETS = 3
@@ -39,7 +40,7 @@ class Control:
         return seen is not Outcome.UNAVAILABLE if self.outcome is Outcome.OTHER else seen is self.outcome
 
     def hosting(self, trial: Trial) -> Trial:
-        return replace(trial, release=self.release, target=self.target, stop_after=None, types=False)
+        return replace(trial, release=self.release, target=self.target, stop_after=None, types=False, resident=False)
 
 
 class Controls:
@@ -73,7 +74,7 @@ class Controls:
     def tighten(self, trial: Trial) -> bool:
         """Says whether a release was found on which `trial` does not do what the start does."""
         known, finished = len(self._enforced), False
-        with self._share(RELEASES_SHARE):
+        with self._share(RELEASES_SHARE), self._job.clock.timing(Stage.CONTROLS):
             self._enforced += itertools.islice(self._broken(trial), 1)
             finished = True
         if self._code is not Code.STEP_INPUT or self._job.case.form is Form.MLIR:  # where it is the main result
@@ -91,7 +92,8 @@ class Controls:
     def _broken(self, trial: Trial) -> Iterator[Control]:
         job, own = self._job, build_order(self._job.runner.release)
         if not job.options.bisect or self._problem.failure.is_about_size:  # how much is too much varies by release
-            fallbacks = allowed_releases(cached_releases(), cached_releases())[0][::-1]
+            cached, _ = allowed_releases(cached_releases(), cached_releases())
+            fallbacks = History(cached, job.runner.release).likeliest_to_pass()
         else:
             seen = search_releases(Code.ORIGINAL, self._bench)
             ordered = sorted(seen, key=build_order)

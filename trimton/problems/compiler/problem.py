@@ -17,11 +17,12 @@ from trimton.problems.compiler.hang import HangReduction, slow_launch
 from trimton.problems.compiler.masked_script import check_masked_script
 from trimton.problems.compiler.module import ModuleReduction
 from trimton.problems.compiler.script import LAUNCH_NAME, ScriptReduction, at_load
-from trimton.problems.compiler.stack import take_stack
+from trimton.problems.compiler.stack import take_stack, taking_stack
 from trimton.problems.compiler.verdicts import classify
 from trimton.problems.generated.remaining import remaining_nodes
 from trimton.problems.generated.torch_script import TorchReduction
 from trimton.problems.problem import Problem
+from trimton.problems.releases import try_ahead
 from trimton.reduce.driver import overtime
 from trimton.reduce.mlir.reproducer import Reproducer
 from trimton.reduce.python.formatting import formatted
@@ -85,8 +86,12 @@ class ScriptProblem(_CompilerProblem):
         if not self.confirm():
             return
         check_masked_script(self.minimized, self.job)
-        take_stack(self.failure, self.minimized, self.job)
-        yield from self._back_to_torch(script)
+        with taking_stack(self.failure, self.minimized, self.job):
+            try_ahead(self)
+            yield from self._back_to_torch(script)
+            yield from self._down_to_module()
+
+    def _down_to_module(self) -> Iterator[Reduction[Any, Any]]:
         if self.failure.stage == "frontend" or self.failure.kind is Kind.FRONTEND_ERROR:
             self.job.omit(Reason.FRONTEND_HAS_NO_MODULE)
         elif self.failure.kind is Kind.HOST_ERROR:

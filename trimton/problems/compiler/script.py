@@ -95,7 +95,14 @@ class ScriptReduction(Reduction[Program, Program]):
         )
         # A deletion can make a host loop endless.
         host_seconds = None if program.captured else max(2, 5 * self._start.seconds)
-        return replace(self._start.trial(program.text), types=True, stop_after=stop_after, host_seconds=host_seconds)
+        trial = replace(self._start.trial(program.text), types=True, stop_after=stop_after, host_seconds=host_seconds)
+        return replace(trial, resident=self._may_share_process(program))
+
+    def _may_share_process(self, program: Program) -> bool:
+        """Where it leaves nothing behind, and the failure does not depend on what the process has done before."""
+        failure, is_plain = self._finding.failure, program.captured and not program.guard
+        is_steady = self.repeats == 1 and failure.kind is not Kind.SEGFAULT and not failure.is_about_size
+        return is_plain and is_steady and "os.environ" not in program.text
 
     def matches(self, run: Run) -> bool:
         return self._finding.incident_in(run) is not None

@@ -46,6 +46,7 @@ def result_of(evidence: Evidence) -> Result:
         size_after=main.size,
         trials=evidence.trials,
         seconds=evidence.seconds,
+        stages=evidence.stages,
         finished=not loose_end(evidence),
         trouble=stopped.trouble.message if (stopped := evidence.last(Stopped)) and stopped.trouble else None,
         confirmed=main.confirmation.same if main.confirmation else 0,

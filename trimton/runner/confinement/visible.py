@@ -31,6 +31,7 @@ def readable_paths(python: Path) -> list[Path]:
     """None lies inside another. A path reached through a link is there under both names."""
     libraries = [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)]
     probe = Path(trimton.probe.__file__).parent
+    entries_folder().mkdir(parents=True, exist_ok=True)  # or releases that are fetched later could not be read
     wanted = [*_matching(SYSTEM), *_interpreter_paths(python), *libraries, probe, entries_folder()]
     if python == Path(sys.executable):
         wanted += [*outside_packages(python), *_linked_from_triton()]
