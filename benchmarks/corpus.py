@@ -46,6 +46,11 @@ def simulated_names() -> list[str]:
     return [name for name in names if not answers(name)["needs_gpu"] and name not in apart]
 
 
+def is_held_out(name: str) -> bool:
+    """The reducer was not tuned on it."""
+    return answers(name).get("held_out", False)
+
+
 def load(name: str) -> Sample:
     known, reference = answers(name), CASES / name / "reference.py"
     return Sample(

@@ -12,7 +12,7 @@ from benchmarks.measurement import Measurement
 from trimton.model.progress import Step
 from trimton.reduce.mlir.reproducer import FILE_NAME, Reproducer
 
-COLUMNS = ("Case", "MLIR, s", "Bisection, s", "Plain runs", "Operations", "Passes", "Replays", "Faults")
+COLUMNS = ("Case", "MLIR, s", "Bisection, s", "Plain runs", "Added", "Operations", "Passes", "Replays", "Faults")
 SAME_FAILURE = 1  # as `trimton replay` exits
 _OPERATION = re.compile(r'^\s*(?:%[^=\n]* = )?"?(?!builtin\.module)[a-z_]+\.[a-z_]', re.MULTILINE)
 
@@ -30,12 +30,13 @@ class Stages:
     mlir_seconds: float
     bisect_seconds: float
     plain_runs: float
+    added: float  # plain runs over the run without them, so also the controls on other releases
     replay: Replay | None  # None where there is no module
     fails_in_a_pass: bool  # on Triton 3
     faults: tuple[str, ...]
 
     def cells(self) -> tuple[object, ...]:
-        times = (f"{value:.1f}" for value in (self.mlir_seconds, self.bisect_seconds, self.plain_runs))
+        times = (f"{value:.1f}" for value in (self.mlir_seconds, self.bisect_seconds, self.plain_runs, self.added))
         replay = self.replay
         module = (replay.operations, replay.passes, "yes" if replay.same else "no") if replay else ("", "", "")
         return (self.name, *times, *module, ", ".join(self.faults) or "none")
@@ -54,7 +55,10 @@ def measure(reduced: Measurement, out: Path, flags: Sequence[str]) -> Stages:
         "does not replay": in_a_pass and replay and not replay.same,
     }
     times = (bisect_start - mlir_start, run.seconds - bisect_start, (run.seconds - mlir_start) / reduced.plain.seconds)
-    return Stages(sample.name, *times, replay, in_a_pass, tuple(fault for fault, found in faults.items() if found))
+    added = (run.seconds - reduced.run.seconds) / reduced.plain.seconds
+    return Stages(
+        sample.name, *times, added, replay, in_a_pass, tuple(fault for fault, found in faults.items() if found)
+    )
 
 
 def _replay(path: Path) -> Replay | None:
@@ -69,6 +73,7 @@ def summary(measured: Sequence[Stages]) -> Iterator[str]:
     if measured:
         median = statistics.median(each.plain_runs for each in measured)
         yield f"MLIR and bisection together, over {len(measured)} cases: median {median:.1f} plain runs"
+        yield f"With their controls they add a median of {statistics.median(each.added for each in measured):.1f}"
     if replays := [each.replay for each in measured if each.fails_in_a_pass and each.replay]:
         yield f"Over the {len(replays)} reproducers of a failure in a pass on Triton 3:"
         yield f"- operations: median {statistics.median(replay.operations for replay in replays):g}"

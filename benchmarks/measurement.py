@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import runs
 from benchmarks.corpus import Sample
 from benchmarks.runs import Plain, Run
+from trimton.model.result import Stage
 
 COLUMNS = (
     *("Case", "Tokens", "Reference", "Ratio", "Trials", "Seconds", "Plain run, s", "Plain runs", "Peak, MB"),
@@ -79,5 +80,8 @@ def summary(measurements: Sequence[Measurement]) -> Iterator[str]:
     yield f"- size: geometric mean {statistics.geometric_mean(sizes):.2f} times the reference, at most {max(sizes):.2f}"
     yield f"- trials: median {statistics.median(each.run.trials for each in judged):.0f}"
     yield f"- wall time: median {statistics.median(times):.1f} plain runs, at most {max(times):.1f}"
+    stages = [each.run.result["stats"]["stages"] for each in judged]
+    medians = (f"{name} {statistics.median(each.get(name, 0) for each in stages):.1f}" for name in Stage)
+    yield f"- median seconds: {statistics.median(each.run.seconds for each in judged):.1f} in all; {', '.join(medians)}"
     yield f"- {sum(not each.faults for each in judged)} without a fault"
     yield f"- {sum(bool(each.control) for each in judged)} with a control"

@@ -51,12 +51,19 @@ def _print_row(cells: Iterable[object]) -> None:
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(corpus.simulated_names()), metavar="[CASE]...")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Keep each result in this folder.")
+@click.option("--held-out", is_flag=True, help="Use the cases that the reducer was not tuned on.")
 @click.option("--full", is_flag=True, help="Run each case again with MLIR reduction and bisection.")
 @click.option("--scaling", "generated", is_flag=True, help="Use generated kernels of 200 and 2,000 statements.")
 @click.option("--peers", "with_peers", is_flag=True, help="Run Shrink Ray and pysource-minimize on the named cases.")
 @click.option("--budget", type=click.FloatRange(min=1), help="Stop each run, a peer's too, after so many seconds.")
 def main(
-    names: tuple[str, ...], out: Path | None, full: bool, generated: bool, with_peers: bool, budget: float | None
+    names: tuple[str, ...],
+    out: Path | None,
+    held_out: bool,
+    full: bool,
+    generated: bool,
+    with_peers: bool,
+    budget: float | None,
 ) -> None:
     if generated and names:
         raise click.UsageError("--scaling makes its own kernels: name no cases.")
@@ -66,7 +73,10 @@ def main(
     out.mkdir(parents=True, exist_ok=True)
     report, flags = Report(), [f"--budget={budget}"] if budget else []
 
-    work = {each.name: partial(measurement.measure, each, out, flags) for each in _samples(names, generated, out)}
+    samples = _samples(
+        names or [each for each in corpus.simulated_names() if corpus.is_held_out(each) == held_out], generated, out
+    )
+    work = {each.name: partial(measurement.measure, each, out, flags) for each in samples}
     reduced = report.table(measurement.COLUMNS, work, scaling.summary if generated else measurement.summary)
     if full:
         work = {each.sample.name: partial(later_stages.measure, each, out, flags) for each in reduced}
@@ -81,7 +91,7 @@ def main(
 def _samples(names: Sequence[str], generated: bool, out: Path) -> list[Sample]:
     if generated:
         return [scaling.generate(length, out) for length in scaling.LENGTHS]
-    return [corpus.load(name) for name in names or corpus.simulated_names()]
+    return [corpus.load(name) for name in names]
 
 
 def _prepare_peers(names: Sequence[str]) -> None:

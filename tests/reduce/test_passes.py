@@ -16,6 +16,7 @@ from trimton.reduce.edit import first_compatible, splice
 from trimton.reduce.python import schedule
 from trimton.reduce.python.passes import (
     arguments,
+    compound,
     constants,
     control_flow,
     dtypes,
@@ -230,6 +231,11 @@ EXAMPLES = [
         parameters.unpack_tuples,
         script("print('', ns[2] + ns[0])", "ns", "(3, 4, 5)"),
         script("print('', n2 + n)", "n, n2", "3, 5"),
+    ),
+    (
+        compound.drop_unneeded,
+        script("x = 1\nif F:\n  tl.store(p, 1)", "p, n, F: tl.constexpr", "torch.empty(8, device='cuda'), 5, True"),
+        script("tl.store(p, 1)"),
     ),
     (prints.print_values, script("tl.store(p + 1, 0)"), script("print('', p + 1)")),
     (

@@ -37,8 +37,16 @@ def search_releases(code: Code, bench: Bench, tried: Collection[str] = ()) -> di
     return seen
 
 
-def try_ahead(problem: Problem) -> None:
-    """Starts the result on the releases that bisection will ask about, while other stages leave cores idle."""
+def try_original_ahead(bench: Bench) -> None:
+    """On the newest release and the series before the case's own, with which every search begins."""
+    job, original = bench.job, bench.problem.original_for_releases
+    allowed, _ = allowed_releases(known_releases(), cached_releases())
+    first = History(allowed, job.runner.release).likely_to_try({job.runner.release: Outcome.SAME})[:2]
+    bench.anticipate(Code.ORIGINAL, (replace(original, release=each) for each in first if not _missing([each], job)))
+
+
+def try_result_ahead(problem: Problem) -> None:
+    """On the releases that bisection will ask about, while other stages leave cores idle."""
     job = problem.job
     if job.options.bisect and not problem.failure.is_about_size:
         tried = dict.fromkeys(each.release for each in job.evidence.observed(Purpose.RELEASE, Code.ORIGINAL))

@@ -4,6 +4,7 @@ The result is what trying candidates one by one would give. Parallel trials only
 of jobs nor their timing changes it.
 """
 
+import itertools
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -166,7 +167,7 @@ class Search(Generic[P]):
                     self.stats[step.name].trials += 1
                     yield candidate
 
-        found = self._judge.first_failing(candidates(_attempts(edits, width)))
+        found = self._first_failing(candidates(_attempts(edits, width)), expects_win=width is None)
         winner = tried_at[found[0]] if found else len(attempts)
         self._failed.update(keys[id(attempt[0])] for attempt in attempts[:winner] if len(attempt) == 1)
         if not found:
@@ -177,6 +178,15 @@ class Search(Generic[P]):
             return len(attempts[winner]), False
         self._accept(found[1], step)
         return len(attempts[winner]), found[0] == 0
+
+    def _first_failing(self, candidates: Iterator[P], expects_win: bool) -> tuple[int, P] | None:
+        """Looking ahead of a likely win would only take a core from other work."""
+        if not expects_win:
+            return self._judge.first_failing(candidates)
+        if found := self._judge.first_failing(itertools.islice(candidates, 1)):
+            return found
+        later = self._judge.first_failing(candidates)
+        return (later[0] + 1, later[1]) if later else None
 
     def _untried(self, step: Pass[P]) -> tuple[list[Edit], dict[int, Hashable]]:
         edits = []

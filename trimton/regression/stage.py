@@ -59,6 +59,7 @@ class _Test(ABC):
     def deliver(self) -> None:
         evidence = self._job.evidence
         if not evidence.observed(Purpose.TEST, self.code) and (written := self.write()):
+            self._job.runner.anticipate(_at(each, self.trial(written[0])) for each in filter(None, [self._control()]))
             if self._observe(self.trial(written[0])).verdict.outcome is Outcome.SAME:
                 evidence.drafts[self.code] = Draft({self.name: written[0]})
                 evidence.add(written[1])

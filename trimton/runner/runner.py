@@ -116,8 +116,10 @@ class Runner:
 
     def anticipate(self, trials: Iterable[Trial]) -> None:
         """Starts what will probably be submitted, on a core that would be idle. Only what is submitted counts."""
+        writes_are_real = self.options.allow_write or self.options.unconfined
         for trial in trials if self.options.jobs > 1 else ():
-            if not trial.real and all(trial != each for each, _ in self._anticipated):
+            is_harmless = not trial.real and not (writes_are_real and trial.host_code)
+            if is_harmless and all(trial != each for each, _ in self._anticipated):
                 with contextlib.suppress(TrimtonError):
                     self._anticipated.append((trial, self._submit(trial)))
 

@@ -16,7 +16,7 @@ from trimton.model.trial import REPLAY, Run, Trial
 from trimton.problems.bench import Bench
 from trimton.problems.compiler.verdicts import on_control
 from trimton.problems.problem import Problem
-from trimton.problems.releases import search_releases
+from trimton.problems.releases import search_releases, try_original_ahead
 from trimton.runner.runner import Interrupted
 from trimton.toolchains.allowed import allowed_releases
 from trimton.toolchains.history import History
@@ -64,6 +64,17 @@ class Controls:
                 Control(self._job.runner.release, TARGETS[name]) for name in names[:OTHER_TARGETS]
             )
 
+    def try_ahead(self) -> None:
+        """Starts the first runs on other releases. The search's early trials mostly win, and leave a core idle."""
+        job, problem = self._job, self._problem
+        if problem.failure.is_about_size:
+            return
+        if job.options.bisect:
+            try_original_ahead(self._bench)
+        elif not self.passing:
+            likeliest = self._cached_fallbacks()[:1]
+            job.runner.anticipate(Control(each, self._start.target).hosting(self._start) for each in likeliest)
+
     @property
     def are_enforced(self) -> bool:
         return bool(self._enforced)
@@ -92,18 +103,23 @@ class Controls:
     def _broken(self, trial: Trial) -> Iterator[Control]:
         job, own = self._job, build_order(self._job.runner.release)
         if not job.options.bisect or self._problem.failure.is_about_size:  # how much is too much varies by release
-            cached, _ = allowed_releases(cached_releases(), cached_releases())
-            fallbacks = History(cached, job.runner.release).likeliest_to_pass()
+            fallbacks = self._cached_fallbacks()
         else:
             seen = search_releases(Code.ORIGINAL, self._bench)
             ordered = sorted(seen, key=build_order)
             yield from self._astray(trial, {each: seen[each] for each in ordered if build_order(each) > own})
             fallbacks = [each for each in reversed(ordered) if seen[each] is not Outcome.SAME]
         if not self.passing:
-            self._first_passing(Control(each, self._start.target) for each in fallbacks if each != job.runner.release)
+            places = [Control(each, self._start.target) for each in fallbacks if each != job.runner.release]
+            if not self._first_passing(places[:1]):  # which mostly does, and has been tried ahead
+                self._first_passing(places[1:])
         # Without a target to hold it all along, a result is held to the nearest release that takes the start.
         if not self._enforced and (nearest := self.passing[:1]) and self._outcomes(trial, nearest) != [Outcome.PASSES]:
             yield nearest[0]
+
+    def _cached_fallbacks(self) -> list[str]:
+        cached, _ = allowed_releases(cached_releases(), cached_releases())
+        return History(cached, self._job.runner.release).likeliest_to_pass()
 
     def _astray(self, trial: Trial, original: dict[str, Outcome]) -> Iterator[Control]:
         """The start has the last word: the whole script may fail at another launch, or need what a release lacks."""

@@ -22,7 +22,7 @@ from trimton.problems.compiler.verdicts import classify
 from trimton.problems.generated.remaining import remaining_nodes
 from trimton.problems.generated.torch_script import TorchReduction
 from trimton.problems.problem import Problem
-from trimton.problems.releases import try_ahead
+from trimton.problems.releases import try_result_ahead
 from trimton.reduce.driver import overtime
 from trimton.reduce.mlir.reproducer import Reproducer
 from trimton.reduce.python.formatting import formatted
@@ -87,7 +87,7 @@ class ScriptProblem(_CompilerProblem):
             return
         check_masked_script(self.minimized, self.job)
         with taking_stack(self.failure, self.minimized, self.job):
-            try_ahead(self)
+            try_result_ahead(self)
             yield from self._back_to_torch(script)
             yield from self._down_to_module()
 

@@ -82,6 +82,7 @@ class ScriptReduction(Reduction[Program, Program]):
             code = Code.LAUNCH if is_launch and current() is self._start.program else Code.COPY
             self._controls = Controls(self._problem, self._start.trial(current().text), code)
             self._controls.seek_target()
+            self._controls.try_ahead()
         yield schedule.FOR_LAUNCH if is_launch else schedule.for_script(self._finding.incident.calls)
 
     def seconds_kept_back(self) -> float:

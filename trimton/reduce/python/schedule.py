@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from trimton.reduce.python.passes import (
     arguments,
+    compound,
     constants,
     control_flow,
     dtypes,
@@ -31,7 +32,8 @@ from trimton.reduce.python.program import Program
 from trimton.reduce.search import Pass, Schedule
 
 _OPENING: list[Pass[Program]] = [
-    Pass(unreached.cut_after_failure),
+    Pass(unreached.cut_after_failure, bulk=True),
+    Pass(compound.drop_unneeded, bulk=True),
     Pass(unreached.take_constant_branches, bulk=True),
     Pass(unreached.drop_dead_code, bulk=True),
     Pass(parameters.drop_unused_parameters, bulk=True),

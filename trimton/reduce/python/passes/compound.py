@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from trimton.reduce.edit import Edit, Patch
+from trimton.reduce.edit import Edit, Patch, first_compatible
+from trimton.reduce.python.passes.launch import shrink_launch
+from trimton.reduce.python.passes.parameters import drop_unused_parameters
+from trimton.reduce.python.passes.unreached import drop_dead_code, take_constant_branches
 from trimton.reduce.python.passes.variables import inline_variables, name_repeated_values
 from trimton.reduce.python.program import Program
 
@@ -21,6 +24,15 @@ def compound(program: Program, first: Edit, *steps: Step) -> Iterator[Edit]:
     while smaller := next((each for each in _rewordings(changed) if each.length < changed.length), None):
         changed = smaller
     yield Edit((Patch(0, len(program.text), changed.text),), first.key)
+
+
+def drop_unneeded(program: Program) -> Iterator[Edit]:
+    """All that the compiler never sees, in one trial. If that misses, its passes follow one by one."""
+    changed = program
+    for step in (take_constant_branches, drop_dead_code, drop_unused_parameters, shrink_launch):
+        if edits := list(step(changed)):
+            changed = changed.edited(first_compatible(edits, len(edits))) or changed
+    yield Edit((Patch(0, len(program.text), changed.text),), None, drops_orphans=False)
 
 
 def _rewordings(program: Program) -> Iterator[Program]:
