@@ -5,14 +5,15 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import corpus, runs
+from trimton.model.options import Options
 
 CASES = ("library-fla-wide-head", "distillation-kl-loss")
 ANSWER = "The nearest config that fits"
 
 
-def describe(sample: corpus.Sample, out: Path) -> str:
+def describe(sample: corpus.Sample, out: Path, budget: float) -> str:
     plain = runs.time_plain(sample).seconds
-    run = runs.minimize(sample, out / sample.name, runs.REDUCTION_ONLY)
+    run = runs.minimize(sample, out / sample.name, [*runs.REDUCTION_ONLY, f"--budget={budget}"])
     confirmation, stats = run.result["confirmation"], run.result["stats"]
     words = (
         f"{sample.name}: a plain run takes {plain:.1f} s. {run.result['size']['before']} → {run.tokens} tokens in "
@@ -33,9 +34,11 @@ def describe(sample: corpus.Sample, out: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES)
+    parser.add_argument("--budget", type=float, default=Options.budget)
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:
-        for name in parser.parse_args().cases:
-            print(describe(corpus.load(name), Path(out)), flush=True)
+        for name in arguments.cases:
+            print(describe(corpus.load(name), Path(out), arguments.budget), flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import pytest
 from tests.jobs import Forking, problem_in
 from trimton.model.failure import Failure, Kind
 from trimton.model.options import Options
+from trimton.model.result import Result, Status
 from trimton.model.targets import TARGETS
 from trimton.model.trial import Incident, Position, Run, Trial
 from trimton.probe.facts import Facts
@@ -17,6 +18,7 @@ from trimton.problems.compiler.hang import slow_launch
 from trimton.problems.compiler.scales import Scale, repeated, scales_of
 from trimton.reduce.driver import reduce
 from trimton.reduce.python.program import Program
+from trimton.report.markdown import to_markdown
 
 IMPORTS = "import torch\nimport triton\nimport triton.language as tl\n"
 STEP = Position("ttgir", "slow-pass", 3)
@@ -142,7 +144,12 @@ def test_the_real_compilers_cost_is_measured_where_it_is_small():
     with Forking("3.6.0", (), Options(jobs=1, bisect=False, hang_seconds=0.5, budget=3600)) as runner:
         problem = problem_in(script, "sm_90", runner)
         slow = slow_launch(problem.finding, problem)
-        grown = slow.growth.grown(slow.start.program, slow.small, 2, most_repeats=1)
+        grown = slow.growth.grown(slow.start.program, slow.small, 30, most_repeats=1)
         again = runner.run(Trial.of_script(grown.program.text, TARGETS["sm_90"]))
     assert slow.small.scale == Scale((1 << 20,)) and slow.small.halvings > 4
     assert problem.finding.incident_in(again)
+
+
+def test_a_report_names_lowered_code_of_megabytes_without_quoting_it():
+    result = Result(Status.MINIMIZED, "It hangs.", "3.6.0", "sm_90", artifacts={"reproducer.ptx": "ret;\n" * 60_000})
+    assert "Too long to show: see reproducer.ptx." in (report := to_markdown(result)) and len(report) < 1000

@@ -22,6 +22,7 @@ from trimton.report.tests import what_was_run
 OPEN_LINES = 30  # a longer script is collapsed
 OPEN_NOTES = 4
 MESSAGE_LINES = 8
+ATTACHED_CHARACTERS = 250_000  # the PTX of a kernel that hangs ptxas has megabytes
 _ATTACHED = {
     "workaround.py": ("workaround.py", "python"),
     "minimized_torch.py": ("The torch operations that are enough", "python"),
@@ -33,7 +34,11 @@ _TESTS = {LIT_TEST: ("Lit test", "mlir"), REGRESSION_TEST: ("Regression test", "
 
 
 def to_markdown(result: Result) -> str:
+    too_long = (name for name in _ATTACHED if len(result.artifacts.get(name, "")) > ATTACHED_CHARACTERS)
     shown = masked(result)
+    shown = replace(
+        shown, artifacts={**shown.artifacts, **{name: f"Too long to show: see {name}." for name in too_long}}
+    )
     for name in (REGRESSION_TEST, TWO_LAUNCHES_NAME):
         if script := shown.artifacts.get(name):
             shown = replace(shown, artifacts={**shown.artifacts, name: masker_for(result).quoted_script(script)})

@@ -11,6 +11,7 @@ from trimton.runner.runner import Runner
 
 SEARCH_SECONDS = 0.75  # that the start's slow step must take at the size for the search; less under a short limit
 TELLING_SHARE = 1 / 12  # of the hang limit: a cost that says enough of those at larger sizes
+NOISY_SECONDS = 0.25  # below which a ratio of two costs says little
 ABNORMAL = 8  # times the cost at the smallest size
 FLAT = 1.3  # a doubling that costs less than so many times as much is no growth
 PATIENT_SECONDS = 5
@@ -45,7 +46,7 @@ class Growth:
         self._base = base
         self._runner = runner
         self._limit = limit = runner.options.hang_seconds
-        self._telling = limit * TELLING_SHARE
+        self._telling = max(limit * TELLING_SHARE, min(NOISY_SECONDS, limit / 2))
         self._runs: dict[tuple[str, float], Run] = {}
         # A program that had to take a fraction of a second, and takes this long, is taken to hang.
         self.patience = max(limit / 3, min(limit, PATIENT_SECONDS))

@@ -109,7 +109,7 @@ class HangReduction(ScriptReduction):
         if self._is_endless:
             yield from super().schedules(current)
         else:
-            whole = schedule.FOR_LAUNCH
+            whole = replace(schedule.FOR_LAUNCH, restarts_from=None)  # a second search would double the time
             yield replace(
                 whole, opening=self._keeping_scale(whole.opening), tiers=[*map(self._keeping_scale, whole.tiers)]
             )

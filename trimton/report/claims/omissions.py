@@ -29,7 +29,7 @@ OMISSIONS = {
     Reason.ACCESSES_UNCHECKED: "The minimized script's accesses are not known to lie within its tensors: {}.",
     Reason.FRONTEND_HAS_NO_MODULE: f"The frontend stops before there is a valid MLIR module, so {_NO_MODULE}",
     Reason.HOST_HAS_NO_MODULE: "The error is outside the compiler, so there is no MLIR module and no reproducer.mlir.",
-    Reason.MODULE_IS_SLOW: "reproducer.mlir is the slow step's input. It was neither reduced nor replayed.",
+    Reason.MODULE_IS_SLOW: "reproducer.mlir leads to the slow step. It was neither reduced nor replayed.",
     Reason.MODULE_NOT_SAVED: "The failure did not come back when the MLIR module was to be saved.",
     Reason.MODULE_DOES_NOT_REPLAY: f"{_MODULE}: it is the failing step's input, but does not fail when replayed.",
     Reason.MODULE_UNREADABLE: f"{_MODULE}: Trimton cannot read the form that this release prints.",
