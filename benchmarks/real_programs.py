@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks import corpus
 
 LLAMA_REQUIREMENTS = ("transformers==5.27.1", "liger-kernel==0.8.7")
+WITH_WORKAROUND = ("library-fla-wide-head", "library-sageattention")  # no other is known to have one
 TORCHRUN = [str(Path(sys.executable).with_name("torchrun")), "--nproc-per-node=1"]
 
 
@@ -46,7 +47,7 @@ def library_case(name: str) -> tuple[str, dict[str, object]]:
         "failure": failure.get("kind") == sample.kind and re.search(sample.match, failure["message"]),
         "library": f"{origin.get('library')}=={origin.get('version')}" in sample.requirements,
         "kernel and line": origin.get("source") and origin["kernel"] in origin["source"]["code"],
-        "workaround": verified,
+        "workaround": verified or name not in WITH_WORKAROUND,
     }
     return " ".join(verified[:1]), checks
 

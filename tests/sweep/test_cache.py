@@ -45,6 +45,11 @@ def test_a_compilation_that_never_ended_is_a_gap(tmp_path, cache):
     assert seen.kernels[0].outcome is Outcome.UNFINISHED and "not compiled to the end" in seen.gaps[0].message
 
 
+def test_a_config_that_the_autotuner_never_got_to_is_only_kept(tmp_path, cache):
+    seen = read(tmp_path, cache, ["ahead"], Compilation())
+    assert not seen.kernels and not seen.gaps and cache.use(KEY)
+
+
 def test_a_key_names_no_other_file(tmp_path, cache):
     seen = read(tmp_path, cache, ["started", "compiled"], Compilation(), key=f"../{KEY}")
     assert seen.gaps and not cache.folder.parent.exists()

@@ -103,11 +103,13 @@ class _Reading:
     def _read_compilation(self, key: str, launches: list[Launched], is_cut_short: bool) -> None:
         seen, origin = self._seen, launches[0].origin
         new = read_compilation(self._folder / COMPILED / key) if KEY.fullmatch(key[-64:]) and "/" not in key else None
-        compilation, ended = new or self._cache.use(key), [each for each in launches if each.fate != "started"]
+        compilation, ended = new or self._cache.use(key), [each for each in launches if each.fate in _OUTCOMES]
         run = self._run_of(compilation) if compilation else None
         is_sound = bool(compilation and run and (run.incidents or not compilation.reply))
         if new and is_sound:
             self._cache.keep(key, new)
+        if all(each.fate == "ahead" for each in launches):
+            return
         if not (compilation and run and is_sound and ended):
             self._add(origin, Variant(origin.config, Outcome.UNFINISHED))
             why = run and (run.trouble or next(iter(run.gaps), None))

@@ -14,7 +14,8 @@ COMPILED = "compiled"  # a `Compilation` for each key that the cache lacked
 WIDTH = "width"  # how many compilers each process may run now
 
 # `raised` went to a handler, and `ruled_out` to an autotuner's. `escaped` is either, once it has ended a test.
-Fate = Literal["started", "compiled", "failed", "raised", "ruled_out", "escaped"]
+# `ahead` is `started` for a config that the autotuner may never get to.
+Fate = Literal["ahead", "started", "compiled", "failed", "raised", "ruled_out", "escaped"]
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,16 @@ class Session:
         origin = origin_of(launch.kernel, launch.args, launch.kwargs, watch.project) if launch else Origin("compile")
         if key not in self._told:
             self._told.add(key)
-            log.write(Event(Launched(key, "started", origin, is_new=not self._compilations.known(key))))
+            log.write(
+                Event(
+                    Launched(
+                        key,
+                        "ahead" if self._tuning.is_ahead else "started",
+                        origin,
+                        is_new=not self._compilations.known(key),
+                    )
+                )
+            )
             watch.activity.finish_kernel()
             reached = [
                 each for given in (functions_of(launch) if launch else ()) for each in self._keys.source(given).reached
