@@ -38,13 +38,14 @@ _OPENING: list[Pass[Program]] = [
     Pass(unreached.drop_dead_code, bulk=True),
     Pass(parameters.drop_unused_parameters, bulk=True),
     Pass(launch.shrink_launch, bulk=True),
+    Pass(slices.slice_by_data_flow),
     Pass(statements.delete_effects),
     Pass(arguments.drop_masks, bulk=True),
     Pass(helpers.inline_helpers, bulk=True, may_grow=True),
     Pass(variables.split_unpacking, bulk=True, may_grow=True),
     Pass(pointers.collapse_pointers, bulk=True),
     Pass(constants.fold_constants, bulk=True, may_grow=True),
-    Pass(slices.slice_by_data_flow),
+    Pass(slices.slice_by_data_flow),  # again, for what was in helpers
     Pass(stores.halve_by_storing),
 ]
 _CUTS: list[Pass[Program]] = [
