@@ -53,3 +53,20 @@ def test_a_folder_that_does_not_name_its_input_asks_for_the_command(minimize, tm
     (tmp_path / "trimton-out/.trimton/arguments.json").write_text(record)
     refused = minimize("--resume")
     assert (refused.exit_code, "Repeat the command" in refused.output) == (2, True)
+
+
+def test_another_out_takes_the_result_and_leaves_the_resumed_folder_alone(minimize, tmp_path):
+    minimize("repro.py")
+    (tmp_path / "trimton-out/minimized.py").write_text("edited = 1\n")
+    assert minimize("--resume", "trimton-out", "--out=deep/next").exit_code == 0
+    assert minimize.given[2].artifacts["minimized.py"] == (tmp_path / "trimton-out/minimized.py").read_text()
+    assert minimize.given[2].artifacts["minimized.py"] == "edited = 1\n"
+    assert minimize("--resume", "deep/next").exit_code == 0 and minimize.given[2]
+
+
+def test_what_is_missing_is_named(minimize, tmp_path):
+    assert "There is no trimton-out to resume" in minimize("--resume").output
+    minimize("repro.py")
+    (tmp_path / "repro.py").rename(tmp_path / "renamed.py")
+    refused = minimize("--resume")
+    assert (refused.exit_code, "made from repro.py, which is not there now" in refused.output) == (2, True)

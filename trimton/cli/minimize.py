@@ -58,13 +58,14 @@ def minimize(resume: bool, **given: Any) -> None:
     Exits 0 with a result, 1 where nothing failed, 2 on bad input, and 3 where this machine cannot run the case.
     """
     path = given["path"] or given["out"]
+    resumed = given["out"] if resume else None
     if resume and not source.has_command() and (not given["path"] or resuming.is_result_folder(path)):
-        given = resuming.with_remembered(given, path)
-    _minimize(resume, resuming.arguments_record(given), **given)
+        given, resumed = resuming.with_remembered(given, path), path
+    _minimize(resumed, resuming.arguments_record(given), **given)
 
 
 def _minimize(
-    resume: bool,
+    resumed: Path | None,
     arguments: bytes,
     path: Path | None,
     triton: str | None,
@@ -81,9 +82,9 @@ def _minimize(
     triton, options["builds"] = flags.chosen_builds(triton, also)
     case = source.read(path, Hints(triton, gpu, environment, requirements, pick))
     folder = OutputFolder(out, _OUTPUTS.get(case.form, SCRIPT_OUTPUTS), _inputs(path, case), arguments)
-    earlier = resuming.earlier_result(out) if resume else None
-    if resume and not earlier:
-        click.echo(terminal.printable(f"{out} holds no result to resume, so the run starts anew."), err=True)
+    earlier = resuming.earlier_result(resumed) if resumed else None
+    if resumed and not earlier:
+        click.echo(terminal.printable(f"{resumed} holds no result to resume, so the run starts anew."), err=True)
     searches: list[Searched] = []
     with stop_on_signal() as stop, terminal.LiveProgress(show_output) as live:
 

@@ -50,13 +50,22 @@ def arguments_record(given: dict[str, Any]) -> bytes:
 
 def with_remembered(given: dict[str, Any], folder: Path) -> dict[str, Any]:
     """What the command line leaves out is as it was in the run that wrote `folder`."""
+    if not folder.exists():
+        raise BadInput(f"There is no {folder} to resume. Name the folder that holds the result.")
     context = click.get_current_context()
     unsaid = [each for each in context.command.params if each.name in _REMEMBERED]
     unsaid = [each for each in unsaid if context.get_parameter_source(each.name or "") is ParameterSource.DEFAULT]
     with suppress(OSError, ValueError, KeyError, TypeError, click.BadParameter):
         record = json.loads((folder / ARGUMENTS).read_bytes())
         kept = {each.name or "": each.type_cast_value(context, record[each.name]) for each in unsaid}
-        return given | kept | {"path": Path(os.path.relpath(folder.resolve() / record["path"])), "out": folder}
+        path = Path(os.path.relpath(folder.resolve() / record["path"]))
+        if not (os.path.lexists(path) or os.path.lexists(str(path).partition("::")[0])):
+            raise BadInput(
+                f"{folder} was made from {path}, which is not there now. "
+                f"Repeat the command that wrote it, with the input's new path and --resume --out {folder}."
+            )
+        is_out_said = context.get_parameter_source("out") is not ParameterSource.DEFAULT
+        return given | kept | {"path": path, "out": given["out"] if is_out_said else folder}
     raise BadInput(f"{folder} does not say what it was made from. Repeat the command that wrote it, with --resume.")
 
 
