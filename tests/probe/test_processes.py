@@ -1,5 +1,7 @@
 """Which process a trial runs in."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -54,6 +56,30 @@ def test_a_warm_probes_twin_has_compiled_nothing(runner):
     warm, [fresh] = runner.run(asks).output.split(), runner.run_fresh([asks])
     assert (warm[0], fresh.output.split()[0]) == ("True", "False")
     assert fresh.output == runner.run_fresh([asks])[0].output  # no interpreter was started for it
+
+
+BUSY_TWIN = """\
+import os, select, sys
+from trimton.probe.twin import Twin
+
+def serve(replies):
+    os.write(replies, b"r" * 300_000 + b"\\n")
+    os.write(replies, b"%d\\n" % len(sys.stdin.readline()))
+    os._exit(0)
+
+twin, heard = Twin(serve, os.dup(1)), ""
+twin.send("q" * 300_000)
+while heard.count("\\n") < 2:
+    ready, with_room, _ = select.select([twin.replies], [twin.requests] if twin.unsent else [], [])
+    if with_room:
+        twin.flush()
+    heard += twin.whole_replies() if ready else ""
+print(heard.split()[1])
+"""
+
+
+def test_a_long_request_and_a_long_reply_do_not_wait_for_each_other():
+    assert subprocess.check_output([sys.executable, "-c", BUSY_TWIN], text=True, timeout=60) == "300003\n"
 
 
 def test_an_anticipated_trial_runs_once_and_counts_once(runner, monkeypatch):

@@ -65,7 +65,11 @@ class Child:
     def enforce_limits(self, table: processes.ProcessTable) -> None:
         self._exceeded = self._exceeded or self._exceeded_limit(table.tree(self.pid))
         if self._exceeded:
-            processes.kill(self.pid)
+            self.kill()
+
+    def kill(self) -> None:
+        self.is_resident = False  # it may have stopped just now, and must not be given the next request
+        processes.kill(self.pid)
 
     def _exceeded_limit(self, tree: list[processes.Process]) -> str | None:
         if isinstance(self._policy, StrictPolicy) and (limit := usage.exceeded(tree, self._folder, self._policy)):

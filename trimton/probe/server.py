@@ -75,7 +75,10 @@ class Server:
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         while True:
             sources = [0, self._woken, *([self._twin.replies] if self._twin else [])]
-            ready, _, _ = select.select(sources, [], [], CHECK_SECONDS if self._running else None)
+            sinks = [self._twin.requests] if self._twin and self._twin.unsent else []
+            ready, with_room, _ = select.select(sources, sinks, [], CHECK_SECONDS if self._running else None)
+            if self._twin and with_room:
+                self._twin.flush()
             if self._twin and self._twin.replies in ready:
                 print(self._twin.whole_replies(), end="", file=self._replies, flush=True)
             if self._woken in ready:
@@ -108,7 +111,7 @@ class Server:
         self._waiting.pop(request_id, None)
         for child in self._running.values():
             if child.id == request_id and not child.holds_context:  # which is worth more than the wait
-                processes.kill(child.pid)
+                child.kill()
 
     def _start_waiting(self) -> None:
         while self._waiting and len(self._running) < self._settings["jobs"]:

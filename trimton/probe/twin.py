@@ -11,12 +11,13 @@ from . import processes
 
 
 class Twin:
-    """It has one request at a time, so neither side can block the other on a full pipe."""
+    """It may be writing a cancelled trial's reply, so the server never waits for it to read."""
 
     def __init__(self, serve: Callable[[int], None], foreign_fd: int) -> None:
         """`serve` answers standard input on the descriptor that it is given, and does not return."""
-        (requests, self._requests), (self.replies, replies) = os.pipe(), os.pipe()
-        self._unread = b""
+        (requests, self.requests), (self.replies, replies) = os.pipe(), os.pipe()
+        os.set_blocking(self.requests, False)
+        self._unread = self.unsent = b""
         self.pid = os.fork()
         if self.pid == 0:
             processes.die_with_parent()
@@ -29,11 +30,14 @@ class Twin:
 
     @property
     def fds(self) -> tuple[int, int]:
-        return self._requests, self.replies
+        return self.requests, self.replies
 
     def send(self, message: dict[str, Any]) -> None:
-        with open(self._requests, "w", closefd=False) as requests:
-            print(json.dumps(message), file=requests)
+        self.unsent += json.dumps(message).encode() + b"\n"
+
+    def flush(self) -> None:
+        """As much as the pipe takes, once it has room."""
+        self.unsent = self.unsent[os.write(self.requests, self.unsent) :]
 
     def whole_replies(self) -> str:
         if not (data := os.read(self.replies, 1 << 20)):
