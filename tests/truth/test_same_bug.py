@@ -128,3 +128,9 @@ def test_a_tensor_that_two_arguments_share_is_fitted_too(runner):
     program = Program.parse(f"import torch\nimport triton\nimport triton.language as tl\n{kernel}{launch}", True)
     found, _ = fit_tensors(program, lambda text: Trial.of_script(text, TARGETS["sm_90"]), ["3.6.0"], runner)
     assert found.text.endswith("k[1,](torch.empty(8, device='cuda'), torch.zeros(1, device='cuda'))\n")
+
+
+def test_gluon_is_not_put_to_the_interpreter():
+    kernel = "import torch\nfrom triton.experimental import gluon\n@gluon.jit\ndef k(p):\n    p + 1\n"
+    program = Program.parse(f"{kernel}k[1,](torch.empty(1, device='cuda'))\n", True)
+    assert fit_tensors(program, None, ["3.6.0"], None) == (None, "the interpreter does not run Gluon")

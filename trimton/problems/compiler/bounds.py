@@ -66,6 +66,8 @@ def _fit(
     tensors = list(_tensors(program.launch)) if program.launch else []
     if all(tensor.is_described for tensor in tensors):
         return program, ""
+    if any("gluon" in ast.unparse(each) for kernel in program.kernels for each in kernel.decorator_list):
+        return None, "the interpreter does not run Gluon"
     plain = (tensor for tensor in tensors if not tensor.is_described)
     roomy = _edited(program, [tensor.remade(program, "empty", 2 * REACH, REACH + tensor.offset) for tensor in plain])
     trial = card_trials.rehearsed(trial_of(roomy.text), real=False, explain_seconds=SECONDS)
