@@ -104,6 +104,17 @@ def test_the_buffers_add_up_to_the_compilers_figure(runner, release, target):
     assert all(each.size for each in use.buffers)
 
 
+def test_buffers_of_one_helper_are_told_apart_by_their_calls(runner):
+    token = "hf_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3o"
+    helper = "@triton.jit\ndef tile(p):\n    return tl.load(p)\n\n@triton.jit"
+    script = KERNEL.replace("tl.load(", "tile(").replace("@triton.jit", helper).replace("rows | left", token)
+    result = problem_in(script + "matmul[(1,)](x, 8, 32, 32, 256, num_stages=5)", "sm_86", runner).job.result()
+    peak = sorted((each.caller.line, each.source.line) for each in result.memory.buffers if each.at_peak)
+    assert peak == [(14, 7), (15, 7)]
+    report = to_markdown(replace(result, artifacts={}))
+    assert "`minimized.py:14` `a = tile(" in report and ", in `minimized.py:7`" in report and token not in report
+
+
 def test_scratch_space_is_measured_by_the_compiler(runner):
     gathers = "    v = tl.arange(0, 32768)\n    tl.store(p + v, tl.gather(tl.load(p + v).to(tl.float32), v ^ n, 0))\n"
     script = KERNEL.replace("    for i", f"{gathers}    for i") + "matmul[(1,)](x, 8, 16, 16, 16)"

@@ -92,8 +92,11 @@ def _origin(origin: Origin, mask: _Mask) -> Origin:
 
 
 def _memory(use: MemoryUse, mask: _Mask) -> MemoryUse:
-    lines = (each.source and replace(each.source, code=mask(each.source.code)) for each in use.buffers)
-    return replace(use, buffers=[replace(each, source=line) for each, line in zip(use.buffers, lines, strict=True)])
+    def line(source: SourceLine | None) -> SourceLine | None:
+        return source and replace(source, code=mask(source.code))
+
+    buffers = [replace(each, source=line(each.source), caller=line(each.caller)) for each in use.buffers]
+    return replace(use, buffers=buffers)
 
 
 def _boundary(boundary: Boundary, mask: _Mask) -> Boundary:

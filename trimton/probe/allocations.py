@@ -66,18 +66,14 @@ def allocations(
     buffers = _buffers(_kernel_body(text), _OFFSETS[memory])
     sizes = {each: measure(_alone(each, header)) if memory == SHARED else _columns(each, aliases) for each in buffers}
     peak = _peak({each: size for each, size in sizes.items() if size})
-    found = [
-        Allocation(
-            _purpose(each),
-            each.name,
-            each.offset,
-            size,
-            *_shape(each),
-            locate(list(_places(each.lines[-1].rpartition(" loc(")[2], aliases))),
-            each in peak,
+    found = []
+    for each, size in sizes.items():
+        places = list(_places(each.lines[-1].rpartition(" loc(")[2], aliases))
+        source, outermost = locate(places), locate(places[::-1])
+        caller = outermost if outermost != source else None
+        found.append(
+            Allocation(_purpose(each), each.name, each.offset, size, *_shape(each), source, each in peak, caller)
         )
-        for each, size in sizes.items()
-    ]
     return sorted(found, key=lambda each: (not each.at_peak, -(each.size or 0)))
 
 

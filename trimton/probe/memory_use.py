@@ -22,6 +22,7 @@ class Allocation:
     stages: int = 1
     source: SourceLine | None = None
     at_peak: bool = False  # it is one of those that are live together when the memory is fullest
+    caller: SourceLine | None = None  # the kernel's own line, where `source` is in a helper
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from trimton.model.result import Fit
+from trimton.probe.launches import SourceLine
 from trimton.probe.memory_use import SHARED, Allocation, MemoryUse
 
 MOST_ROWS = 12
@@ -54,14 +55,21 @@ def _shape(buffer: Allocation) -> str:
 
 
 def _line(buffer: Allocation) -> str:
-    if not (source := buffer.source):
+    """A helper's line serves many buffers, so the kernel's call of it is the one that is quoted."""
+    if not (shown := buffer.caller or buffer.source):
         return ""
-    return f"`{source.file}:{source.line}`" + (f" `{source.code.replace('`', chr(39))}`" if source.code else "")
+    code = f" `{shown.code.replace('`', chr(39))}`" if shown.code else ""
+    return _place(shown) + code + (f", in {_place(buffer.source)}" if buffer.caller and buffer.source else "")
+
+
+def _place(source: SourceLine) -> str:
+    return f"`{source.file}:{source.line}`"
 
 
 def _in_brief(buffer: Allocation, memory: str) -> str:
     size = "size unknown" if buffer.size is None else _amount(buffer.size, memory)
-    return buffer.purpose + (f" at `{buffer.source.file}:{buffer.source.line}`" if buffer.source else "") + f", {size}"
+    shown = buffer.caller or buffer.source
+    return buffer.purpose + (f" at {_place(shown)}" if shown else "") + f", {size}"
 
 
 def _amount(size: int, memory: str) -> str:
