@@ -10,6 +10,7 @@ import pytest
 from tests.jobs import Forking, problem_in
 from trimton.model.failure import Failure, Kind
 from trimton.model.options import Options
+from trimton.model.records import Searched
 from trimton.model.result import Result, Status
 from trimton.model.targets import TARGETS
 from trimton.model.trial import Incident, Position, Run, Trial
@@ -118,6 +119,15 @@ def test_an_endless_loop_gets_a_short_limit_and_a_control():
         script, result = minimized(launch(*STORES, *NOISE), runner)
     assert "tl.debug_barrier" in script and not re.search("store|static_range", script)
     assert (result.control, runner.waited < 6 * LIMIT) == ("3.6.0 sm_80", True)
+
+
+@pytest.mark.parametrize(("stage", "may_print"), [("ttgir", True), ("llir", False), ("cubin", False)])
+def test_no_print_is_brought_in_where_it_is_slow_itself(monkeypatch, stage, may_print):
+    monkeypatch.setitem(globals(), "STEP", Position(stage, "slow-pass", 3))
+    with Modelled(lambda script: 1e9 if "tl.debug_barrier" in script else 0) as runner:
+        problem = problem_in(launch(*NOISE), "sm_90", runner)
+        reduce(next(problem.reductions()), problem.job, problem)
+    assert ("print_values" in problem.job.evidence.last(Searched).passes) == may_print
 
 
 def test_what_is_only_slow_and_cannot_grow_is_not_delivered():

@@ -444,3 +444,11 @@ def test_typed_edits_are_valid_by_construction(runner, real, step):
     candidates = [real.edited([edit]) for edit in random.Random(0).sample(edits, min(4, len(edits)))]
     assert candidates
     assert [observe(runner, candidate.text).failure for candidate in candidates] == [None] * len(candidates)
+
+
+def test_a_large_value_is_not_printed_and_a_large_print_is_seen(runner):
+    large = "x = tl.zeros((128, 256), tl.float16)\n"
+    stored = typed(runner, script(large + "tl.store(p + x.to(tl.int32), x)"))
+    assert outcomes(prints.print_values, stored) == outcomes(prints.print_converted_values, stored) == []
+    printed = typed(runner, script(large + "print('', tl.sum(x))\nprint('', x)"))
+    assert (prints.most_printed(stored), prints.most_printed(printed)) == (0, 128 * 256)

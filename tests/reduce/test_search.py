@@ -95,6 +95,10 @@ def test_reaches_the_exact_minimum(needed, bulk):
     assert reduce(alphabet(40), Bench(needing(needed)), bulk) == "".join(sorted(needed))
 
 
+def test_what_is_not_admitted_does_not_win():
+    assert reduce("abcd", Bench(needing("b")), admits=lambda program: "d" in program.text) == "bd"
+
+
 @pytest.mark.parametrize("bulk", [False, True])
 def test_a_long_run_of_wins_costs_few_trials(bulk):
     text = alphabet(1000)

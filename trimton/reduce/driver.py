@@ -75,7 +75,13 @@ class _Driver(Generic[P, F]):
         """From the last of `history` that is valid."""
         reduction, runner, finished = self._reduction, self._job.runner, False
         judge = TrialJudge(
-            runner, reduction.trial, reduction.matches, reduction.learn, reduction.is_valid, reduction.repeats
+            runner,
+            reduction.trial,
+            reduction.matches,
+            reduction.learn,
+            reduction.is_valid,
+            reduction.repeats,
+            reduction.admits,
         )
         self._search = search = Search(history[0], judge, self._on_win)
         with self._overtime():

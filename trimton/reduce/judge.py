@@ -27,11 +27,13 @@ class TrialJudge(Generic[P]):
         learn: Callable[[P, Run], P] = lambda program, _run: program,
         is_valid: Callable[[P], bool] = lambda _program: True,
         repeats: int = 1,
+        admits: Callable[[P], bool] = lambda _program: True,
     ) -> None:
         """`learn` gives a winner what its trial found out. A flaky failure gets `repeats` runs to show twice."""
         self._runner = runner
         self._trial_of = trial_of
         self._learn = learn
+        self._admits = admits
         self._is_valid = is_valid
         self._repeats = repeats
         self._matches = matches
@@ -52,8 +54,8 @@ class TrialJudge(Generic[P]):
                     wait([e.future for e in window if not e.future.done()], POLL_SECONDS, FIRST_COMPLETED)
                     continue
                 head = window.popleft()
-                if run := self._same_failure(head):
-                    return head.position, self._learn(head.program, run)
+                if (run := self._same_failure(head)) and self._admits(winner := self._learn(head.program, run)):
+                    return head.position, winner
                 self._rejected.add(head.program.text)
             return None
         finally:

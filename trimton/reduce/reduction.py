@@ -47,6 +47,10 @@ class Reduction(ABC, Generic[P, F]):
         """Gives a winner what its trial found out."""
         return program
 
+    def admits(self, _program: P) -> bool:
+        """Whether it may win, by what its own trial found out."""
+        return True
+
     def is_valid(self, _program: P) -> bool:
         """Whether it is still a fair program. The search asks at checkpoints, and goes back if it is not."""
         return True

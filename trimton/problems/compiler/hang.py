@@ -31,6 +31,7 @@ LONGEST_UNROLLED = 4  # times the start's length. Any step is slow on a kernel t
 TYPES_SECONDS = 1
 MARGIN = 2.0  # times the limit, that a result is grown to take
 NARROW_MARGIN = 1.2  # after one that was so large that an earlier step hung
+_BEFORE_LOWERING = ("frontend", "ttir", "ttgir")
 _FRONTEND = Position("frontend", None, 0)
 
 
@@ -107,12 +108,16 @@ class HangReduction(ScriptReduction):
             yield schedule.FOR_LONG_KERNEL
             self._starts_unrolling(current())
         if self._is_endless:
-            yield from super().schedules(current)
+            yield from map(self._fair, super().schedules(current))
         else:
-            whole = replace(schedule.FOR_LAUNCH, restarts_from=None)  # a second search would double the time
+            whole = replace(self._fair(schedule.FOR_LAUNCH), restarts_from=None)  # a restart would double the time
             yield replace(
                 whole, opening=self._keeping_scale(whole.opening), tiers=[*map(self._keeping_scale, whole.tiers)]
             )
+
+    def _fair(self, whole: Schedule[Program]) -> Schedule[Program]:
+        """Once it is lowered, a print is a call for each element, and could itself be what keeps the step busy."""
+        return whole if self._step and self._step.stage in _BEFORE_LOWERING else schedule.without_prints(whole)
 
     @property
     def _is_long(self) -> bool:

@@ -18,6 +18,7 @@ from trimton.problems.compiler.controls import Controls
 from trimton.problems.problem import Problem
 from trimton.reduce.python import schedule
 from trimton.reduce.python.formatting import formatted, with_header
+from trimton.reduce.python.passes.prints import MOST_PRINTED, most_printed
 from trimton.reduce.python.program import Program
 from trimton.reduce.python.size import count_tokens
 from trimton.reduce.python.start import Start, choose_start
@@ -111,6 +112,9 @@ class ScriptReduction(Reduction[Program, Program]):
     def learn(self, program: Program, run: Run) -> Program:
         self._failures[program.text] = (self._finding.incident_in(run) or self._finding).failure
         return program.with_types(run.types)
+
+    def admits(self, program: Program) -> bool:
+        return (most := most_printed(program)) <= MOST_PRINTED or most <= most_printed(self._start.program)
 
     def is_valid(self, program: Program) -> bool:
         return not self._controls or self._controls.hold(self.trial(program))

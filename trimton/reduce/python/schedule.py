@@ -1,6 +1,7 @@
 """Which passes run on Python, and in what order: those that remove most for a trial first."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from trimton.reduce.python.passes import (
     arguments,
@@ -115,6 +116,12 @@ RESTART_TOKENS = 140
 FOR_LAUNCH = Schedule(_OPENING, [_CUTS, _TRIMS, _POLISH], _CLOSING, restarts_from=RESTART_TOKENS)
 # It keeps statements as they are, so it needs no control.
 FOR_LONG_KERNEL: Schedule[Program] = Schedule([Pass(slices.slice_by_data_flow), Pass(stores.halve_by_storing)], [])
+
+
+def without_prints(schedule: Schedule[Program]) -> Schedule[Program]:
+    printing = (prints.print_values, prints.print_converted_values)
+    tiers = [[step for step in tier if step.edits not in printing] for tier in schedule.tiers]
+    return replace(schedule, tiers=tiers) if tiers else schedule
 
 
 def for_script(direct_calls: Sequence[str]) -> Schedule[Program]:

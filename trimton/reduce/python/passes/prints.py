@@ -29,6 +29,13 @@ def is_printable(found: Tensor) -> bool:
     return math.prod(found.shape) <= MOST_PRINTED
 
 
+def most_printed(program: Program) -> int:
+    """Elements, in its largest print. An edit far from a print can make that larger, which only new types show."""
+    prints = ((statement, function) for statement, function in program.open_statements if is_print(statement))
+    printed = (program.type_of(operands(own_expressions(each)[0])[1], function) for each, function in prints)
+    return max((math.prod(found.shape) for found in printed if isinstance(found, Tensor)), default=0)
+
+
 def print_values(program: Program) -> Iterator[Edit]:
     """In place of a store, what it stores or else its address. In place of a branch, its condition."""
     for statement, function in program.open_statements:
@@ -46,7 +53,12 @@ def print_converted_values(program: Program) -> Iterator[Edit]:
         match statement:
             case ast.Expr(ast.Call(args=[pointer, value, *_]) as call) if function and called_name(call) == "store":
                 to, given = (program.type_of(node, function) for node in (pointer, value))
-                if isinstance(to, Tensor) and isinstance(given, Tensor) and to.dtype != given.dtype:
+                if (
+                    isinstance(to, Tensor)
+                    and isinstance(given, Tensor)
+                    and to.dtype != given.dtype
+                    and is_printable(given)
+                ):
                     yield program.replacing(statement, printing(f"({program.source(value)}).to({to.dtype})"), to.dtype)
 
 
