@@ -49,7 +49,7 @@ runs = st.lists(st.tuples(st.sampled_from(ASKED), verdicts, st.sampled_from([1, 
 
 
 def result_of(seen, confirmed):
-    runner = SimpleNamespace(options=Options(), release=OWN, trials=0)
+    runner = SimpleNamespace(options=Options(), release=OWN, trials=0, start_up_seconds=0)
     job = Job(Case(Form.SCRIPT, TRIAL.entry, TRIAL.files, Environment()), runner, REPORTER)
     job.evidence.add(FirstRun(TRIAL, Run(), OWN), Diagnosis(FAILURE), ControlSought(True), Bisecting())
     job.observe(Purpose.FIRST, Code.ORIGINAL, TRIAL, SAME)

@@ -11,7 +11,7 @@ RELEASES = ["3.2.0", "3.3.0", "3.4.0", "3.5.0", "3.5.1", "3.6.0", "3.7.0", "3.7.
 
 def test_guesses_follow_what_has_been_seen():
     history, same = History(RELEASES, "3.6.0"), Outcome.SAME
-    assert history.likely_to_try({"3.6.0": same}) == ["3.9.0", "3.5.1", "3.7.1", "3.4.0", "3.8.0", "3.7.0"]
+    assert history.likely_to_try({"3.6.0": same}) == ["3.9.0", "3.5.1", "3.7.1", "3.8.0", "3.4.0", "3.7.0"]
     assert history.likely_to_try(dict.fromkeys(["3.6.0", "3.9.0", "3.5.1"], same)) == ["3.4.0", "3.3.0"]
     assert history.likely_to_try({"3.6.0": same, "3.9.0": same, "3.5.1": Outcome.PASSES}) == []
 
