@@ -4,6 +4,7 @@ from tests.sweep.documents import cell, swept
 from trimton.model.errors import BadInput
 from trimton.sweep.baseline import compared, read_baseline
 from trimton.sweep.document import Gap
+from trimton.sweep.observing import NOT_ALL_RAN
 from trimton.sweep.results import examples
 from trimton.sweep.running import STOPPED
 
@@ -65,3 +66,13 @@ def test_any_other_file_is_refused(tmp_path, text):
     (path := tmp_path / "sweep.json").write_text(text)
     with pytest.raises(BadInput, match="is not the sweep"):
         read_baseline(path)
+
+
+def test_tests_that_did_not_run_are_known_only_by_name():
+    def cut_short(*tests):
+        ran = cell(compiling=["a"], gaps=[Gap(f"{len(tests)} {NOT_ALL_RAN}")])
+        ran.seen.tests.update(dict.fromkeys(tests, "not run"))
+        return swept(ran)
+
+    before = [cut_short("one", "two")]
+    assert [compared(cut_short(*now), before).exit_code for now in (["two"], ["two", "three"])] == [0, 3]

@@ -131,3 +131,24 @@ def test_a_release_that_does_not_know_the_gpu_is_a_gap(project):
     for _ in range(2):
         assert project.sweep("clean.py", "--gpu", "sm_140", "--triton", "3.6.0") == 3
         assert "Even a trivial kernel fails" in project.stdout
+
+
+def test_a_swallowed_crash_fails_and_checks_of_unknown_values_do_not(project):
+    tests = project.copy("sweep/test_verdicts.py")
+
+    assert project.sweep(tests, *ONE_CELL, "--no-minimize") == 1
+
+    def names(nodes):
+        return {node.removeprefix(f"{tests}::") for node in nodes}
+
+    (cell,) = project.document["cells"]
+    assert {group["kind"]: names(group["tests"]) for group in project.document["failures"]} == {
+        "assertion": {"test_swallows_a_crash", "test_skips_on_a_crash"},
+        "frontend_error": {"test_xfails_elsewhere", "Case::test_goes_on"},
+        "host_error": {"test_host_error"},
+    }
+    assert names(str(gap["test"]) for gap in cell["gaps"]) == {
+        *("test_compiles_after_all", "test_xfail_hides_a_gap", "test_steered", "test_steered_too"),
+        "test_host_error",
+    }
+    assert outcomes(cell, "fill") == {3: "failed", **dict.fromkeys((2, 4, 16, 64), "compiled")}

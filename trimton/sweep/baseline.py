@@ -9,9 +9,11 @@ from pathlib import Path
 from trimton.diagnosis.essence import essence_of
 from trimton.intake.text import decode
 from trimton.model.errors import BadInput
+from trimton.probe.sweep.pytest_hooks import NOT_RUN
 from trimton.runner.records import read_record
 from trimton.sweep.claims import subject
 from trimton.sweep.document import FILE_NAME, Cell, Gap, Mended, Occurrence, Outcome, Sweep
+from trimton.sweep.observing import NOT_ALL_RAN
 
 MOST_BYTES = 256 << 20
 
@@ -53,11 +55,17 @@ def _counterparts(cell: Cell, earlier: Sequence[Cell]) -> list[Cell]:
 def _with_known(cell: Cell, before: Sequence[Cell]) -> Cell:
     failures = {_identity(failure) for each in before for failure in each.failures}
     gaps = {_gist(gap) for each in before for gap in each.gaps}
+    if _not_run([cell]) - _not_run(before):
+        gaps = {gist for gist in gaps if not gist[1].endswith(NOT_ALL_RAN)}
     return replace(
         cell,
         failures=tuple(replace(each, is_known=_identity(each) in failures) for each in cell.failures),
         gaps=tuple(replace(gap, is_known=_gist(gap) in gaps) for gap in cell.gaps),
     )
+
+
+def _not_run(cells: Sequence[Cell]) -> set[str]:
+    return {test for cell in cells for test, state in cell.tests.items() if state == NOT_RUN}
 
 
 def _mended(cell: Cell, before: Sequence[Cell]) -> Iterator[Mended]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trimton.diagnosis.names import brief, describe
-from trimton.model.failure import Kind
+from trimton.model.failure import Failure, Kind
 from trimton.model.options import Options
 from trimton.model.trial import Incident, Run
 from trimton.model.trouble import Cause, Trouble
@@ -30,7 +30,9 @@ _OUTCOMES = {
     "raised": Outcome.CAUGHT,
     "ruled_out": Outcome.RULED_OUT,
 }
+_CRASHES = (Kind.ASSERTION, Kind.PASS_FAILURE, Kind.LLVM_ERROR, Kind.SEGFAULT)
 _UNREADABLE = "A process of the program left a record that cannot be read."
+NOT_ALL_RAN = "of the tests did not run."
 _PYTEST_FOUND_NONE = 5
 
 
@@ -55,6 +57,11 @@ def read_cell(folder: Path, status: int | None, cache: Cache, options: Options) 
     return _Reading(folder, cache, options).read(status)
 
 
+def _is_crash(failure: Failure) -> bool:
+    """Not the refusal of a kernel, which is how a library finds out what a GPU or a release can do."""
+    return failure.kind in _CRASHES or (failure.kind is Kind.PTXAS_ERROR and "SIGSEGV" in failure.message)
+
+
 class _Reading:
     def __init__(self, folder: Path, cache: Cache, options: Options) -> None:
         self._folder = folder
@@ -64,6 +71,7 @@ class _Reading:
         self._troubles: list[Trouble] = []
         self._caught: list[tuple[str | None, Incident]] = []
         self._kernels: dict[object, Kernel] = {}
+        self._doubts: list[Gap] = []  # gaps after which the program went on, so they explain no exit status
 
     def read(self, status: int | None) -> Seen:
         seen = self._seen
@@ -73,6 +81,10 @@ class _Reading:
                 launches.setdefault(event.launched.key, []).append(event.launched)
             seen.defined += [event.defined] if event.defined else []
             seen.called.update(event.called)
+            for test, reply in event.doubts.items():
+                self._doubts += [
+                    Gap(each.message, test or None) for each in self._run_of(Compilation(reply=reply)).gaps
+                ]
             seen.tests.update({name: state for name, state in event.tests.items() if self._is_news(name, state)})
         for key, launched in launches.items():
             self._read_compilation(key, launched, is_cut_short=status is None)
@@ -80,7 +92,7 @@ class _Reading:
         facts = self._read_processes()
         if status is not None:
             self._read_end(status, facts)
-        seen.gaps = list(dict.fromkeys(seen.gaps))
+        seen.gaps = list(dict.fromkeys([*seen.gaps, *self._doubts]))
         if not (seen.kernels or seen.incidents):
             seen.bad_input = next((each.message for each in self._troubles if each.lies_in_input), None)
         return seen
@@ -120,16 +132,23 @@ class _Reading:
             return
         is_fresh = any(each.is_new for each in launches)
         seen.compiled, seen.cached = seen.compiled + is_fresh, seen.cached + (not is_fresh)
-        outcome = min((_OUTCOMES[each.fate] for each in ended), key=list(Outcome).index)
+        outcome = min((self._outcome(each, run.failure) for each in ended), key=list(Outcome).index)
         message = brief(run.failure) if run.failure else None
         self._add(origin, Variant(origin.config, outcome, **vars(compilation.resources), message=message))
         for launch in ended if run.incidents else ():
             self._note_failure(launch, run.incidents[0])
 
+    def _outcome(self, launch: Launched, failure: Failure | None) -> Outcome:
+        """A fallback does not make up for a compiler that broke down, unless the test expects that."""
+        is_expected = launch.is_expected or self._seen.tests.get(launch.origin.test or "") == "xfailed"
+        if launch.fate in ("raised", "ruled_out") and failure and _is_crash(failure) and not is_expected:
+            return Outcome.FAILED
+        return _OUTCOMES[launch.fate]
+
     def _note_failure(self, launch: Launched, incident: Incident) -> None:
         configs, test = tuple(tuple(each.items()) for each in launch.configs), launch.origin.test
         found = (test, replace(incident, launch=launch.script, origin=launch.origin, configs=configs))
-        if _OUTCOMES[launch.fate] is Outcome.FAILED:
+        if self._outcome(launch, incident.failure) is Outcome.FAILED:
             self._seen.incidents.append(found)
         elif launch.fate == "raised":
             self._caught.append(found)
@@ -153,7 +172,11 @@ class _Reading:
         for test, run in incidents_by_test(self._folder):
             troubles = [*filter(None, [run.trouble]), *run.gaps, *run.left_out]
             self._troubles += troubles
-            seen.gaps += [Gap(each.message, test) for each in troubles]
+            if run.facts.steered_at or run.facts.bad_values:
+                told = {gap.message for gap in self._doubts}  # with their tests
+                self._doubts += [Gap(each.message) for each in troubles if each.message not in told]
+            else:
+                seen.gaps += [Gap(each.message, test) for each in troubles]
             for incident in run.incidents:
                 if incident.failure.kind is not Kind.HOST_ERROR:
                     seen.incidents.append((test, incident))
@@ -170,13 +193,13 @@ class _Reading:
 
     def _read_end(self, status: int, facts: Facts) -> None:
         seen = self._seen
-        explained = {test for test, _ in seen.incidents} | {gap.test for gap in seen.gaps}
+        explained = {gap.test for gap in seen.gaps}
         for test, state in seen.tests.items():
             if state in ("failed", STARTED) and test not in explained:
                 words = "It failed with no error, as a strict xfail does." if state == "failed" else "It did not end."
                 seen.gaps.append(Gap(words, test))
         if count := sum(state == NOT_RUN for state in seen.tests.values()):
-            seen.gaps.append(Gap(f"{count} of the tests did not run."))
+            seen.gaps.append(Gap(f"{count} {NOT_ALL_RAN}"))
         is_explained = bool(seen.gaps)
         if status == _PYTEST_FOUND_NONE and "skipped" in seen.tests.values():
             return

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import linecache
 import re
+import sys
 
 from . import places
 from .flow import Flow
@@ -21,10 +22,12 @@ _SELECTING = {"argwhere", "compress", "extract", "flatnonzero", "nonzero", "uniq
 
 class Dependence:
     def __init__(self) -> None:
+        self.reads = 0
         self.forget()
 
     def forget(self) -> None:
         self.flows: dict[str, Flow] = {}
+        self._checked: set[tuple[str, int]] = set()  # files and lines
         self._lost_track = False
         self._may_size = False
 
@@ -33,6 +36,7 @@ class Dependence:
 
         A whole array sizes nothing, until something is selected from it. A verdict exists only once its call is over.
         """
+        self.reads += 1
         self._may_size |= may_size
         new = []
         for depth, place in enumerate(places.on_stack()):
@@ -47,6 +51,11 @@ class Dependence:
                 break
         return new
 
+    def note_passed_check(self) -> None:
+        """Of unknown values, which it does not hand on."""
+        self.reads += 1
+        self._checked.update((place.file, place.line) for place in places.on_stack())
+
     def explains(self, error: BaseException) -> bool:
         """Whether an unknown value may have brought the error about."""
         reached = [(place, flow) for place in places.of_error(error) if (flow := self.flows.get(place.file))]
@@ -55,6 +64,16 @@ class Dependence:
         if _OTHER_SHAPES.search(str(error)) and self._are_shapes_known():
             return any(flow.is_chosen(place.line) for place, flow in reached)
         return self._lost_track or any(flow.depends(place.line, place.instruction) for place, flow in reached)
+
+    def feeds_block(self, error: BaseException) -> bool:
+        """Whether such a value reached the body of the statement that raised it."""
+        return any(
+            (place.file, line) in self._checked or flow.depends(line, sys.maxsize - 1)
+            for place in places.of_error(error)[:1]
+            for flow in [self.flows.get(place.file) or Flow("".join(linecache.getlines(place.file)))]
+            for statement in flow.at(place.line)
+            for line in range(place.line, getattr(statement.node, "end_lineno", 0) + 1)
+        )
 
     def feeds_here(self) -> bool:
         """Whether the statements that are running use such a value."""

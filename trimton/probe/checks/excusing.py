@@ -25,6 +25,8 @@ _GUARD: Any = ast.parse(f"if {_IS_TRACED}(): pass\nelse:\n try: pass\n except:\n
     0
 ]
 _INSTALLED = re.compile(r"(site|dist)-packages|python3\.\d+t?|torch|triton|trimton")
+_EXPECTING = re.compile(r"[\w.]*[Rr]aises\w*\(AssertionError\b")
+_NO_CHECK_FAILED = re.compile(r"DID NOT RAISE .*\bAssertionError\b|AssertionError not raised")
 # They steer the program, or are faults in its shape.
 _NEVER_CHECKS = (AttributeError, ImportError, LookupError, NameError, NotImplementedError, StopIteration, TypeError)
 
@@ -53,7 +55,13 @@ class _Guards(ast.NodeTransformer):
         is_raise = isinstance(node, ast.Raise) and node.exc is not None
         if is_raise or isinstance(node, ast.Assert) or (isinstance(node, ast.Expr) and type(node.value) is ast.Call):
             return _guarded(node, is_raise)
+        if isinstance(node, ast.With) and _expects_failed_check(node):
+            return _guarded(self.generic_visit(node), is_raise=False)
         return node if isinstance(node, ast.expr) or _is_kernel(node) else self.generic_visit(node)
+
+
+def _expects_failed_check(node: ast.With) -> bool:
+    return any(not item.optional_vars and _EXPECTING.match(ast.unparse(item.context_expr)) for item in node.items)
 
 
 def _is_kernel(node: ast.AST) -> bool:
@@ -78,6 +86,8 @@ def _is_excused(is_raise: bool) -> bool:
     is_exit = isinstance(error, SystemExit) and bool(error.code)
     if not (is_verdict or is_exit or (is_raise and isinstance(error, Exception))):
         return False
+    if _NO_CHECK_FAILED.match(str(error)) and dependence.feeds_block(error):
+        return True
     return dependence.explains(error) or bool(own_modules.excuses and own_modules.excuses(error))
 
 

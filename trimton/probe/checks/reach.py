@@ -44,7 +44,7 @@ def _call(callee: ast.expr, scope: Mapping[str, Any], depth: int) -> Reach:
         return Reach.NONE if _is_plain_method(name) else Reach.UNKNOWN
     if isinstance(value, type) and issubclass(value, BaseException):
         return Reach.NONE
-    if inspect.isroutine(value) or isinstance(value, type) or type(value).__name__ in ("ufunc", "Quitter"):
+    if inspect.isroutine(value) or isinstance(value, type) or type(value).__name__ in ("ufunc", "Quitter", "_Fail"):
         value = inspect.unwrap(value)
         if str(getattr(value, "__module__", None) or "builtins").partition(".")[0] in CARRIERS:
             return Reach.NONE

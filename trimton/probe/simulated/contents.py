@@ -89,6 +89,7 @@ class Contents:
         self.note(_READ_OUTPUT)
 
     def note_passed_check(self) -> None:
+        dependence.note_passed_check()
         self.note(_READ_OUTPUT)
 
     def note_launch(self) -> None:

@@ -27,6 +27,8 @@ _RUNNERS = (
     "concurrent.futures.process",
     "threading",
 )
+_UNITTEST_CALLERS = ("_callSetUp", "_callTestMethod", "_callTearDown")
+_TEST_LIBRARIES = ("_pytest.", "unittest.", "numpy.testing", "torch.testing")
 _IMPORTERS = ("importlib", "_frozen_importlib", "_frozen_importlib_external", "runpy")
 _UNKNOWN = object()
 MOST_DEPTH = 4  # of context managers within each other
@@ -38,6 +40,8 @@ def may_be_caught(kind: type[BaseException] | None = None) -> bool:
         module = str(frame.f_globals.get("__name__"))
         if module in _RUNNERS:
             break
+        if module == "unittest.case" and frame.f_code.co_name in _UNITTEST_CALLERS:
+            return bool(getattr(frame.f_locals["self"]._outcome, "expecting_failure", False))
         is_passive = module.partition(".")[0] in _IMPORTERS or module.startswith(f"{__package__}.")
         if is_passive or not getattr(frame.f_code, "co_exceptiontable", True):
             continue
@@ -45,6 +49,24 @@ def may_be_caught(kind: type[BaseException] | None = None) -> bool:
         if blocks is None or any(_catches(block, frame, kind) for block in _around(blocks, frame, line)):
             return True
     return False
+
+
+def is_expected() -> bool:
+    """Whether a test asks for an error here, which a mere `except` does not."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        if _asks_for_error(frame.f_globals.get("__name__"), frame.f_code.co_name):
+            return True
+        blocks = _around(_blocks(frame.f_code.co_filename) or [], frame, line)
+        items = (item for block in blocks for item in getattr(block, "items", ()))
+        for value in (_value(node, _scopes(frame)) for item in items for node in ast.walk(item.context_expr)):
+            kind = value if inspect.isroutine(value) or isinstance(value, type) else type(value)
+            if _asks_for_error(getattr(kind, "__module__", None), getattr(kind, "__name__", "")):
+                return True
+    return False
+
+
+def _asks_for_error(module: object, name: str) -> bool:
+    return f"{module}.".startswith(("pytest.", *_TEST_LIBRARIES)) and "raises" in name.lower()
 
 
 @functools.cache
@@ -133,7 +155,7 @@ def _manager(node: ast.expr, scopes: Sequence[Mapping[str, Any]]) -> Any:
     return _value(node.func if isinstance(node, ast.Call) else node, scopes)
 
 
-def _value(node: ast.expr | None, scopes: Sequence[Mapping[str, Any]]) -> Any:
+def _value(node: ast.AST | None, scopes: Sequence[Mapping[str, Any]]) -> Any:
     if isinstance(node, ast.Name):
         return next((scope[node.id] for scope in scopes if node.id in scope), _UNKNOWN)
     if isinstance(node, ast.Attribute):

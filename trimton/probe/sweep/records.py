@@ -53,6 +53,7 @@ class Launched:
     script: str | None = None  # of one that did not compile
     configs: Sequence[Mapping[str, bool | int | float | None]] = ()
     is_new: bool = False  # a compiler was started for it
+    is_expected: bool = False  # its error, by `pytest.raises` or the like
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,4 @@ class Event:
     defined: Origin | None = None  # a `triton.jit` function of the user's own
     called: Sequence[SourceLine] = ()  # such functions, by a kernel that was launched
     tests: Mapping[str, str] = field(default_factory=dict)  # the latest state of each
+    doubts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by test, a reply that may show a gap

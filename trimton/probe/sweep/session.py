@@ -35,7 +35,7 @@ from ..watch import SNAPSHOT_ATTRIBUTE, watch
 from .compilations import Compilations
 from .compiler import Compiler
 from .errors import rebuilt
-from .handlers import may_be_caught
+from .handlers import is_expected, may_be_caught
 from .keys import Keys, cached_under, functions_of, tritons_key
 from .log import log
 from .pytest_hooks import tests
@@ -225,7 +225,8 @@ class Session:
     ) -> BaseException:
         error = rebuilt(failed.error) if failed.error else RuntimeError("The compiler crashed, or did not finish.")
         fate: Fate = "ruled_out" if self._tuning.is_trying else "raised"
-        launched = Launched(key, fate, replace(origin, failing=failed.failing), _script(launch), watch.configs)
+        origin = replace(origin, failing=failed.failing)
+        launched = Launched(key, fate, origin, _script(launch), watch.configs, is_expected=is_expected())
         record: dict[str, Any] = next(iter((failed.reply or {}).get("incidents", ())), {})
         seen = {"step": record.get("step"), "diagnostics": record.get("diagnostics"), "launch": launched.script}
         setattr(error, SNAPSHOT_ATTRIBUTE, {**seen, "origin": asdict(launched.origin)})
