@@ -26,6 +26,30 @@ kernel[(1,)](x := torch.zeros(64, device="cuda"))
 assert x.sum() == 64
 open("written.txt", "w").close()
 """
+# Triton's own key is blind to each of these ways for a constant to reach a kernel.
+INDIRECT = """
+class Sizes: pass
+Sizes.BLOCK = tl.constexpr(sizes.BLOCK)
+
+@triton.jit
+def block(): return tl.arange(0, sizes.BLOCK)
+
+@triton.constexpr_function
+def imported():
+    import sizes
+    return sizes.BLOCK
+
+@triton.jit
+def of_class(p, OWNER: tl.constexpr): tl.store(p + tl.arange(0, OWNER.BLOCK), 1.0)
+
+@triton.jit
+def of_function(p, F: tl.constexpr): tl.store(p + F(), 1.0)
+
+@triton.jit
+def of_import(p): tl.store(p + tl.arange(0, imported()), 1.0)
+
+of_class[(1,)](x, Sizes), of_function[(1,)](x, tl.constexpr(block)), of_import[(1,)](x)
+"""
 
 
 def failures(cell):
@@ -88,7 +112,7 @@ def test_a_suite_keeps_its_meaning_and_a_second_sweep_compiles_nothing(project):
 
 @pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 def test_a_clean_script_passes_until_a_constant_of_another_module_breaks_it(project, store):
-    (project.folder / "clean.py").write_text(CLEAN)
+    (project.folder / "clean.py").write_text(CLEAN + INDIRECT)
     (project.folder / "sizes.py").write_text("BLOCK = 64\n")
     assert project.sweep("clean.py", "--gpu", "gfx942", "--triton", "3.6.0") == 0
     assert project.document["cells"][0]["kernels"][0]["variants"][0]["registers"] > 0
@@ -101,7 +125,8 @@ def test_a_clean_script_passes_until_a_constant_of_another_module_breaks_it(proj
         flags = ("--gpu", "gfx942", "--triton", "3.6.0", "--jobs", "1", "--server", url)
         assert project.sweep("clean.py", *flags, TRIMTON_TOKEN=token) == 1
         (group,) = project.document["failures"]
-        (page,) = group["cases"]
+        assert len(project.document["cells"][0]["failures"]) == 4
+        page = group["cases"][0]
         case = httpx.get(page.replace("/cases/", "/repro/"), headers={"Authorization": f"Bearer {token}"})
     assert case.is_success and "gfx942" in case.text and "sweep" in case.json()["tags"]
     folder = project.folder / "trimton-out" / group["folder"]

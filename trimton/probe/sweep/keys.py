@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import hashlib
 import inspect
 import os
 import re
 import tempfile
+import types
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+import triton.language as tl
+
 from .. import releases
 from ..capture.definitions import Definitions
 from ..capture.launch import Launch
+from ..capture.literals import is_from_toolchain
 
 _SETTING = re.compile(r"(TRITON|MLIR|LLVM|DISABLE|ENABLE|AMDGCN|NVPTX|PTXAS|OPTIMIZE|ALLOW_LHS|STORE_TMEM|USE_IR)_\w+")
 _DIFFERS_EACH_RUN = ("TRITON_CACHE_DIR",)
+_READING_OUTSIDE = {"environ", "getenv", "open", "read_text", "import_module", "modules", "globals"}
 UNREPEATABLE = "once-"  # opens a key that no later run can have
 
 
@@ -53,7 +59,7 @@ class Keys:
         if (variant := (tritons, *map(id, functions))) not in self._texts:
             if not is_config:
                 self.forget_sources()
-            self._texts[variant] = [self.source(each) for each in functions]
+            self._texts[variant] = [*map(self.source, functions), *map(_Source, _objects_of(launch) if launch else ())]
         texts = [each.text for each in self._texts[variant]]
         names = sorted(name for name in os.environ if _SETTING.fullmatch(name) and name not in _DIFFERS_EACH_RUN)
         whole = [self._salt, tritons, texts, [(name, os.environ[name]) for name in names]]
@@ -73,11 +79,34 @@ def functions_of(launch: Launch) -> Iterator[Any]:
 
 
 def _functions(values: Any) -> Iterator[Any]:
+    return (each for each in _leaves(values) if isinstance(each, releases.jit_types()))
+
+
+def _objects_of(launch: Launch) -> Iterator[Any]:
+    """The user's own among its arguments. Triton knows them only by how they print."""
+    for each in _leaves([*launch.args, *(value for name, value in launch.kwargs.items() if name != "grid")]):
+        kind = each if isinstance(each, type | types.ModuleType | types.FunctionType) else type(each)
+        if not (is_from_toolchain(kind) or hasattr(kind, "data_ptr") or hasattr(kind, "item")):
+            yield each
+
+
+def _leaves(values: Any) -> Iterator[Any]:
     for value in values:
-        if isinstance(value, releases.jit_types()):
+        if isinstance(value, tl.constexpr):
+            yield from _leaves([value.value])
+        elif isinstance(value, tuple | list):
+            yield from _leaves(value)
+        else:
             yield value
-        elif isinstance(value, tuple):
-            yield from _functions(value)
+
+
+def _reads_outside(source: str) -> bool:
+    """As a `constexpr_function` may, which is plain Python."""
+    return any(
+        isinstance(node, ast.Import | ast.ImportFrom)
+        or getattr(node, "attr", getattr(node, "id", None)) in _READING_OUTSIDE
+        for node in ast.walk(ast.parse(source))
+    )
 
 
 class _Source(Definitions):
@@ -88,8 +117,12 @@ class _Source(Definitions):
         self.function = function  # so that its id stays its own
         self.reached: list[Any] = []
         try:
-            self.source(function)
-        except Exception:  # it uses something that cannot be written down, and so cannot be compared
+            expression = self.source(function)
+            # A class may have been given attributes that its source lacks.
+            is_whole = not isinstance(function, type) and not any(map(_reads_outside, self.functions))
+        except Exception:
+            is_whole = False
+        if not is_whole:  # it uses something that cannot be written down, and so cannot be compared
             self.text = f"{UNREPEATABLE}{uuid.uuid4()}"
             return
         codes = (each.fn.__code__ for each in self.reached)
@@ -97,7 +130,7 @@ class _Source(Definitions):
         places = [
             (code.co_filename, code.co_firstlineno) for code in codes if not code.co_filename.startswith(generated)
         ]
-        self.text = _digest([places, self.constants, self.functions])
+        self.text = _digest([places, expression, self.constants, self.functions])
 
     def _define(self, value: Any) -> None:
         self.reached += _functions([value])
