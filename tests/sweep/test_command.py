@@ -169,11 +169,11 @@ def test_a_swallowed_crash_fails_and_checks_of_unknown_values_do_not(project):
     (cell,) = project.document["cells"]
     assert {group["kind"]: names(group["tests"]) for group in project.document["failures"]} == {
         "assertion": {"test_swallows_a_crash", "test_skips_on_a_crash"},
-        "frontend_error": {"test_xfails_elsewhere", "Case::test_goes_on"},
+        "frontend_error": {"test_xfails_elsewhere", "Case::test_goes_on", "test_shares[1]", "test_shares[2]"},
         "host_error": {"test_host_error"},
     }
     assert names(str(gap["test"]) for gap in cell["gaps"]) == {
         *("test_compiles_after_all", "test_xfail_hides_a_gap", "test_steered", "test_steered_too"),
-        "test_host_error",
+        *("test_host_error", "test_shares[1]", "test_shares[2]"),
     }
     assert outcomes(cell, "fill") == {3: "failed", **dict.fromkeys((2, 4, 16, 64), "compiled")}

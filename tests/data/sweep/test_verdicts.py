@@ -108,6 +108,16 @@ def test_host_error():
     raise ValueError("a typo")
 
 
+@pytest.fixture(scope="module")
+def broken():
+    fill.warmup(torch.float32, 3, grid=(1,))
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_shares(broken, number):
+    pass
+
+
 class Case(unittest.TestCase):
     def test_goes_on(self):
         filled(3)

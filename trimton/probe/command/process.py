@@ -70,7 +70,7 @@ class Process:
             self.journal.move_to(self._own_folder())
 
     def record(self, error: BaseException, test: str | None = None) -> None:
-        if self._incidents and not (self._sweep and self._sweep.claims(error)):
+        if self._incidents and not (self._sweep and self._sweep.claims(error, test)):
             self._incidents.record(error, test=test)
 
     def on_uncaught(self, hook: Callable[..., None], kind: type, error: BaseException, trace: Any) -> None:

@@ -28,7 +28,7 @@ from ..checks.excusing import own_modules
 from ..exceptions import chain
 from ..launches import Origin
 from ..named_target import named_target
-from ..origins import definition_of, origin_of
+from ..origins import TEXT_CHARACTERS, definition_of, origin_of
 from ..patching import around
 from ..simulated import driver
 from ..watch import SNAPSHOT_ATTRIBUTE, watch
@@ -86,11 +86,14 @@ class Session:
     def is_compiler(self) -> bool:
         return Compiler.current is not None
 
-    def claims(self, error: BaseException) -> bool:
+    def claims(self, error: BaseException, test: str | None) -> bool:
         """Whether it was raised here, and has now ended a test or the program."""
         launched = next((getattr(link, _LAUNCHED) for link in chain(error) if hasattr(link, _LAUNCHED)), None)
         if launched:
-            log.write(Event(replace(launched, fate="escaped")))
+            origin = launched.origin
+            if test and origin.test:  # a fixture's error ends each test that shares it
+                origin = replace(origin, test=test[:TEXT_CHARACTERS])
+            log.write(Event(replace(launched, fate="escaped", origin=origin)))
         return bool(launched)
 
     def _finish(self) -> None:
